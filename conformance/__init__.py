@@ -1,0 +1,1 @@
+"""Check that a converted or compiled model still computes what the original does."""

@@ -1,0 +1,5 @@
+"""Convert models to OpenVINO IR."""
+
+from mo.errors import ModelError
+
+__all__ = ["ModelError"]

@@ -1,0 +1,82 @@
+"""What the three commands share: exit statuses, error reports and progress."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from mo.errors import InternalError, ModelError
+from mo.version import VERSION
+
+T = TypeVar("T")
+
+OK, FAULT_FOUND, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class Notice(UserWarning):
+    """Something the user should know about a run that still succeeds."""
+
+
+def notice(message: str) -> None:
+    """Tell the user. Commands print it; from Python it is a warning."""
+    warnings.warn(message, Notice, stacklevel=2)
+
+
+def command_parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=name,
+        description=description,
+        epilog=f"examples:\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"{name} (mo-vpu) {VERSION}")
+    return parser
+
+
+def printable(text: str) -> str:
+    """Names come from models, so control characters in them must not reach a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def run_command(command: Callable[[], int]) -> int:
+    """Run a command's body, and turn each expected failure into a message and a status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report("note", message)
+            status = command()
+        sys.stdout.flush()
+    except (ModelError, InternalError) as error:
+        _report("error", error)
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _report("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        _report("error", "out of memory\n  try: smaller input shapes, or a part cut with --output")
+    except KeyboardInterrupt:
+        _report("error", "interrupted")
+        return INTERRUPTED
+    else:
+        return status
+    return BAD_INPUT
+
+
+def _report(kind: str, message: object) -> None:
+    print(printable(f"{kind}: {message}"), file=sys.stderr)
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar on a terminal once the work proves long, and nothing in a pipe."""
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, total=total, delay=0.5, leave=False)

@@ -1,0 +1,1 @@
+"""File formats and file handling. Nothing here knows about graphs."""

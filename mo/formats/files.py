@@ -1,0 +1,80 @@
+"""Reading files without copying them, and writing them whole or not at all."""
+
+import contextlib
+import errno
+import mmap
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from mo.errors import ModelError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+BLOB_SIGNATURE = b"\x7felf"
+
+
+def map_file(path: StrPath) -> memoryview:
+    """The file's bytes, mapped read-only. Refuses what failed downloads leave behind."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise ModelError(f"{path}: this is not a regular file")
+        if status.st_size == 0:
+            raise ModelError(f"{path}: the file is empty", hint="export or download it again")
+        with open(path, "rb") as file:
+            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except OSError as error:
+        raise ModelError(f"cannot read {path}: {error.strerror}") from None
+    start = bytes(data[:256]).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if start.startswith(b"version https://git-lfs"):
+        raise ModelError(
+            f"{path}: this is a Git LFS pointer, not the file that it stands for",
+            hint="git lfs pull",
+        )
+    if start.startswith((b"<!doctype html", b"<html")):
+        raise ModelError(
+            f"{path}: this is an HTML page, not the file that it links to",
+            hint="download it again from the raw link",
+        )
+    return data
+
+
+@contextlib.contextmanager
+def replacing(*paths: StrPath) -> Iterator[list[BinaryIO]]:
+    """Open files that take the place of `paths` only if the block ends without an error."""
+    targets = [Path(path) for path in paths]
+    drafts = [path.with_name(f".{path.name[:100]}.{os.getpid()}.part") for path in targets]
+    made_folders: list[Path] = []
+    try:
+        with contextlib.ExitStack() as stack:
+            for target in targets:
+                if target.is_dir():
+                    raise IsADirectoryError(errno.EISDIR, "it is a folder")
+                for folder in reversed(target.parents):
+                    if not folder.exists():
+                        folder.mkdir(exist_ok=True)
+                        made_folders.append(folder)
+            yield [stack.enter_context(open(draft, "wb")) for draft in drafts]
+        for draft, target in zip(drafts, targets, strict=True):
+            os.replace(draft, target)
+    except BaseException as error:
+        for draft in drafts:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+        for folder in reversed(made_folders):
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        if isinstance(error, OSError):
+            raise ModelError(
+                f"cannot write {targets[0]}: {error.strerror or error}",
+                hint="another output path, or more free space",
+            ) from None
+        raise
+
+
+def write_file(path: StrPath, content: bytes | str) -> None:
+    with replacing(path) as (file,):
+        file.write(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""Compile models to Myriad X blobs, and run blobs with no device."""
