@@ -1,0 +1,99 @@
+import contextlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mo.errors import ModelError
+from mo.formats.tensors import Wanted, conform, read_npz, read_sample, sample_paths, write_npz
+
+X = {"x": Wanted(np.float32, (None, 2))}
+
+
+def test_npz_keys_sort_into_inputs_and_expected_outputs(tmp_path):
+    np.savez(tmp_path / "io.npz", **{"in:x": [[1, 2]], "out:y": [3]})
+    inputs, expected = read_sample(tmp_path / "io.npz", X)
+    assert (inputs["x"].dtype, inputs["x"].tolist()) == (np.float32, [[1, 2]])
+    assert expected == {"y": [3]}
+
+
+def test_written_files_take_any_name_and_repeat(tmp_path):
+    arrays = {name: np.float16(i) for i, name in enumerate(["file", "/a/b:0", "../é", ""])}
+    write_npz(tmp_path / "a.npz", arrays)
+    write_npz(tmp_path / "b.npz", arrays)
+    assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
+    assert dict(np.load(tmp_path / "a.npz")) == read_npz(tmp_path / "a.npz") == arrays
+
+
+def test_a_folder_lists_its_tensor_files(tmp_path):
+    with pytest.raises(ModelError, match="no tensor files"):
+        sample_paths(tmp_path)
+    for name in ("b.npy", "a.PNG", "notes.txt", "._a.png"):
+        (tmp_path / name).touch()
+    assert [path.name for path in sample_paths(tmp_path)] == ["a.PNG", "b.npy"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "result", "channel_axis"),
+    [
+        ((2, 3, 4, 6), (2, 3, 4, 6), 1),
+        ((None, 4, 6, 3), (1, 4, 6, 3), 3),
+        ((3, None, None), (3, 8, 10), 0),
+    ],
+)
+def test_a_picture_follows_the_input(tmp_path, shape, result, channel_axis):
+    Image.new("RGB", (10, 8), (10, 20, 30)).save(tmp_path / "p.png")
+    x = read_sample(tmp_path / "p.png", {"x": Wanted(np.float32, shape)}).inputs["x"]
+    assert x.shape == result
+    assert (np.moveaxis(x, channel_axis, -1) == [10, 20, 30]).all()
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [(0.5, "u1"), (256, "u1"), (-1, "u8"), (np.nan, "i4"), (2.0**63, "i8"), (1e5, "f2"), (2, "?")],
+)
+def test_a_value_that_the_type_cannot_hold_is_an_error(value, dtype):
+    with pytest.raises(ModelError, match="cannot hold"):
+        conform({"x": value}, {"x": Wanted(dtype, ())})
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"y": [[1, 2]]}, r'no input "y"\n.*one of "x"'),
+        ({}, 'no value is given for input "x"'),
+        ({"x": [1, 2]}, r"must have shape \[\?,2\], not \[2\]"),
+        ({"x": [["a", "b"]]}, "real numbers"),
+    ],
+)
+def test_wrong_inputs_name_their_cause(arrays, cause):
+    with pytest.raises(ModelError, match=cause):
+        conform(arrays, X)
+
+
+def test_nothing_is_unpickled(tmp_path):
+    np.save(tmp_path / "x.npy", {"x": 1})
+    with pytest.raises(ModelError, match="pickled"):
+        read_sample(tmp_path / "x.npy", X)
+
+
+def test_a_header_cannot_claim_more_than_the_file_holds(tmp_path):
+    with open(tmp_path / "x.npy", "wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (10**12, 2)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(ModelError, match="cut short"):
+        read_sample(tmp_path / "x.npy", X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "save"), [("x.npy", np.save), ("x.npz", lambda p, x: np.savez_compressed(p, x=x))]
+)
+def test_damage_gives_no_other_error(tmp_path, name, save):
+    path = tmp_path / name
+    save(path, np.ones((3, 2), np.float32))
+    clean = path.read_bytes()
+    for at in range(len(clean)):
+        path.write_bytes(clean[:at] + bytes([clean[at] ^ 0x55]) + clean[at + 1 :])
+        with contextlib.suppress(ModelError):
+            assert read_sample(path, X).inputs["x"].shape[1] == 2
