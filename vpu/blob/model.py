@@ -1,0 +1,134 @@
+"""A blob as plain data. Whatever follows from the rest, such as counts and sizes, is not stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from mo.formats.files import StrPath, write_file
+from vpu.blob.tensors import CMX_SLICE_SIZE, Address, Buffer, Descriptor, Location, aligned
+from vpu.stages.base import Opaque, Stage, is_input, is_output, numbered
+
+SHAPE_SUFFIX = "@shape"  # names the output that holds the true shape of a dynamic one
+
+Version: TypeAlias = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Port:
+    """A network input or output. With a header batch, that many items lie back to back."""
+
+    name: str
+    descriptor: Descriptor
+    offset: int
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A stage with its buffers, in the order of `stage.operands()`."""
+
+    stage: Stage
+    buffers: tuple[Buffer, ...]
+    shaves: int = 0
+    # Software stages that run beside a hardware stage, and do not depend on it.
+    injected: tuple["Record", ...] = ()
+    # The nodes of the source model that this stage computes. A file does not keep them.
+    sources: tuple[str, ...] = field(default=(), compare=False)
+
+    def operands(self) -> list[tuple[str, Buffer]]:
+        """Each buffer that is present, with its role."""
+        if isinstance(self.stage, Opaque):
+            roles = numbered("buffer", len(self.buffers))
+        else:
+            roles = [role.strip("[]?") for role in self.stage.operands()]
+        pairs = zip(roles, self.buffers, strict=False)
+        return [(role, buffer) for role, buffer in pairs if not buffer.is_absent]
+
+    def inputs(self) -> list[Buffer]:
+        return [buffer for role, buffer in self.operands() if is_input(role)]
+
+    def outputs(self) -> list[Buffer]:
+        return [buffer for role, buffer in self.operands() if is_output(role)]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Blob:
+    """A compiled network for Myriad X."""
+
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    records: tuple[Record, ...]
+    # The writer appends whichever dims and strides arrays these do not hold already.
+    constants: bytes | memoryview
+    bss_size: int
+    cmx_slices: int
+    shaves: int
+    batch: int = 1
+    version: Version = (6, 0)
+
+    def to_bytes(self) -> bytes:
+        from vpu.blob.writer import write
+
+        return write(self)
+
+    def save(self, path: StrPath) -> None:
+        write_file(path, self.to_bytes())
+
+    def all_records(self) -> Iterator[tuple[int, Record]]:
+        """Every stage with its index. An injected stage follows its host and shares its index."""
+        for index, record in enumerate(self.records):
+            yield index, record
+            for guest in record.injected:
+                yield index, guest
+
+    def ports(self, location: Location) -> tuple[Port, ...]:
+        return self.inputs if location is Location.INPUT else self.outputs
+
+    def area_size(self, location: Location) -> int:
+        if location.is_io:
+            ports = self.ports(location)
+            ends = (port.offset + port.descriptor.byte_size * self.batch for port in ports)
+            return max(ends, default=0)
+        sizes = {
+            Location.BLOB: len(self.constants),
+            Location.BSS: self.bss_size,
+            Location.CMX: self.cmx_slices * CMX_SLICE_SIZE,
+        }
+        return sizes.get(location, 0)
+
+    def room_at(self, address: Address) -> int:
+        """The bytes from an address to the end of its arena, or of its input or output tensor."""
+        if address.location.is_io:
+            port = self.ports(address.location)[address.io_index]
+            return port.descriptor.byte_size - address.offset
+        return self.area_size(address.location) - address.offset
+
+    def __repr__(self) -> str:
+        inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))
+        return f"<Blob of {len(self.records)} stages from {inputs} to {outputs}>"
+
+
+def lay_out_ports(descriptors: dict[str, Descriptor], batch: int = 1) -> tuple[Port, ...]:
+    """Place a network's inputs, or its outputs, one after another."""
+    ports = []
+    offset = 0
+    for name, descriptor in descriptors.items():
+        ports.append(Port(name, descriptor, offset))
+        offset = aligned(offset + descriptor.byte_size * batch)
+    return tuple(ports)
+
+
+class ConstantPool:
+    """Builds the constants of a new blob. Equal contents share one place."""
+
+    def __init__(self) -> None:
+        self._offsets: dict[bytes, int] = {}
+        self._size = 0
+
+    def add(self, content: bytes) -> Address:
+        if content not in self._offsets:
+            self._offsets[content] = self._size
+            self._size += aligned(len(content))
+        return Address(Location.BLOB, self._offsets[content])
+
+    def to_bytes(self) -> bytes:
+        return b"".join(content.ljust(aligned(len(content)), b"\0") for content in self._offsets)

@@ -1,0 +1,82 @@
+"""What all stage types share: a code, parameters, and a list of operands."""
+
+import functools
+from typing import ClassVar
+
+from vpu.stages.fields import Fields, Words
+
+_LAYOUTS: dict[int, list[type["Stage"]]] = {}
+
+
+class Stage(Fields):
+    """The type and the parameters of a stage. Field order is byte order.
+
+    `operands` names the buffers in their stored order. Outputs are `y` or start with `y_`, `tmp`
+    is scratch, and all others are inputs. Those in brackets may be left off the end. Those marked
+    `?` keep their place when unused, as a buffer whose location is NONE.
+
+    Compilers of different years lay some stages out differently under one code. Each layout is a
+    class, and the length of the parameters tells them apart.
+    """
+
+    code: ClassVar[int]
+    name: ClassVar[str]
+    _operands: ClassVar[str] = "x y"
+
+    def __init_subclass__(
+        cls, code: int | None = None, operands: str | None = None, name: str | None = None
+    ) -> None:
+        cls.name = name or cls.__name__
+        if operands is not None:
+            cls._operands = operands
+        if code is not None:
+            cls.code = code
+            _LAYOUTS.setdefault(code, []).append(cls)
+
+    def operands(self) -> list[str]:
+        return self._operands.split()
+
+
+class Opaque(Stage):
+    """A stage whose parameters and operands we do not interpret."""
+
+    words: Words
+
+
+class Custom(Opaque, code=115):
+    """Runs SHAVE machine code that the blob carries."""
+
+
+class MTCNN(Opaque, code=69):
+    """Runs whole networks that the blob carries."""
+
+
+class NoOp(Stage, code=5, operands="", name="None"):
+    """Does nothing."""
+
+
+def is_output(operand: str) -> bool:
+    return operand == "y" or operand.startswith("y_")
+
+
+def is_input(operand: str) -> bool:
+    return operand != "tmp" and not is_output(operand)
+
+
+def numbered(name: str, count: int) -> list[str]:
+    # A damaged count must not build a huge list. No record can hold this many buffers anyway.
+    return [f"{name}{index}" for index in range(min(count, 1 << 16))]
+
+
+def layouts(code: int) -> list[type[Stage]]:
+    """The classes that a stage of this type code may be, the current layout first."""
+    return _LAYOUTS.get(code) or [_unknown(code)]
+
+
+def stage_types() -> list[type[Stage]]:
+    return [layout for code in sorted(_LAYOUTS) for layout in _LAYOUTS[code]]
+
+
+@functools.lru_cache(maxsize=256)
+def _unknown(code: int) -> type[Stage]:
+    return type(f"Type{code}", (Opaque,), {"code": code})

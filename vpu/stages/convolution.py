@@ -1,0 +1,142 @@
+"""Convolution, pooling and matrix products on the SHAVEs.
+
+Right and bottom padding are not stored: they follow from the size of the output. Bias is a stage
+of its own. Weights are flat arrays, whatever their descriptor says; their layouts are given
+outermost first, for K output and C input channels.
+"""
+
+from enum import IntEnum
+
+from vpu.stages.base import Stage
+
+
+class Window(Stage):
+    kernel_x: int
+    kernel_y: int
+    stride_x: int
+    stride_y: int
+    pad_left: int
+    pad_top: int
+
+
+class Convolution(Window, operands="x y w [bias]"):
+    """Only version 5 blobs have the bias operand."""
+
+    dilation_x: int = 1
+    dilation_y: int = 1
+
+
+class Conv(Convolution, code=0):
+    """Weights are (ky, kx, K, C), or (ky, kx, C, K) where `has_narrow_weights`."""
+
+    def has_narrow_weights(self, channel_minor: bool, inputs: int, outputs: int) -> bool:
+        special_kernel = self.kernel_x in (3, 5, 7, 9, 11) and self.kernel_y > 1
+        return channel_minor and special_kernel and inputs * outputs <= 256
+
+
+class Im2ColConvolution(Convolution, code=49, operands="x y w [tmp] [tmp]"):
+    """Channel-minor only. Weights are (K, ky, kx, C)."""
+
+
+class DepthConv(Convolution, code=8):
+    """One filter for each channel. Weights are (ky, kx, C)."""
+
+
+class RefConvolution(Convolution, code=58):
+    """Compiled out of Intel's builds."""
+
+
+class Deconvolution(Window, code=22, operands="x y w [bias]"):
+    """Weights are (ky, kx, K, C), with the kernel already flipped."""
+
+
+class DepthDeconv(Window, code=63, operands="x y w [bias]"):
+    """Weights are flipped: (ky, kx, C) if x is channel-minor, else (C, ky, kx)."""
+
+
+class Upsampling(Stage, code=73):
+    """Puts factor - 1 zeros between pixels, then pads with zeros."""
+
+    factor_x: int
+    factor_y: int
+    factor_z: int
+    pad_left: int
+    pad_right: int
+    pad_top: int
+    pad_bottom: int
+    pad_front: int = 0
+    pad_back: int = 0
+
+
+class ConvND(Stage, code=116, operands="x y w bias?"):
+    """Vectors start with W. Weights are (K, C, kz, ky, kx)."""
+
+    pads_begin: tuple[int, ...]
+    pads_end: tuple[int, ...]
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
+    groups: int = 1
+
+
+class Pool(Window):
+    exclude_pad: bool = False
+
+
+class MaxPool(Pool, code=1):
+    """Padding never wins."""
+
+
+class AvgPool(Pool, code=2):
+    """Divides by the pixels inside the image if `exclude_pad`, else by the kernel's area."""
+
+
+class GlobalMaxPool(Pool, code=60):
+    """The maximum over H and W."""
+
+
+class GlobalAvgPool(Pool, code=59):
+    """The mean over H and W. Later compilers emit ReduceMean instead."""
+
+
+class PoolMethod(IntEnum):
+    MAX = 1
+    AVERAGE = 2
+
+
+class PoolRounding(IntEnum):
+    FLOOR = 3
+    CEIL = 4
+
+
+class PoolND(Stage, code=118):
+    """Vectors start with W."""
+
+    kernel: tuple[int, ...]
+    pads_begin: tuple[int, ...]
+    pads_end: tuple[int, ...]
+    strides: tuple[int, ...]
+    interleaved: bool
+    method: PoolMethod
+    rounding: PoolRounding
+    exclude_pad: bool
+
+
+class FC(Stage, code=4, operands="x y w [bias]"):
+    """Each item, flattened in H, W, C order, times weights (H * W, C, K)."""
+
+
+class GEMM(Stage, code=91):
+    """alpha * a @ b + beta * c, on the last two axes."""
+
+    alpha: float = 1.0
+    beta: float = 1.0
+    has_c: bool = False
+    transpose_a: bool = False
+    transpose_b: bool = False
+
+    def operands(self) -> list[str]:
+        return ["a", "b", "c", "y"] if self.has_c else ["a", "b", "y"]
+
+
+class HwFcRelayout(Stage, code=56):
+    """Flattens x for the engine's FC operation."""

@@ -1,0 +1,64 @@
+"""Recurrent cells, loops and CTC decoding."""
+
+from vpu.stages.base import Stage, numbered
+from vpu.stages.fields import Fields
+
+
+class LSTMCell(Stage, code=70):
+    """x is read as (steps, batch, I). `w` is W (4S, I), then R (4S, S). Gates are f, i, c, o."""
+
+    forward: bool
+    steps: int
+    batch: int
+    has_cell_output: bool
+    output_count: int
+
+    def operands(self) -> list[str]:
+        outputs = {1: ["y"], 2: ["y", "y_cell"]}.get(self.output_count, ["y", "y_hidden", "y_cell"])
+        return ["x", "hidden", "cell", "w", "bias", *outputs, "[tmp]"]
+
+
+class Iteration(Fields):
+    """Iteration i sees index start + i * stride of a memory axis. Negatives count from the end."""
+
+    axis: int
+    start: int = 0
+    stride: int = 1
+    end: int = -1
+
+
+def _pairs(first: str, second: str, count: int) -> list[str]:
+    pairs = zip(numbered(first, count), numbered(second, count), strict=True)
+    return [name for pair in pairs for name in pair]
+
+
+class LoopStart(Stage, code=119):
+    """Copies a slice of each whole before every iteration. `stage_count` includes both ends."""
+
+    iterations: int
+    stage_count: int
+    slices: tuple[Iteration, ...]
+
+    def operands(self) -> list[str]:
+        return _pairs("whole", "y_slice", len(self.slices))
+
+
+class LoopEnd(Stage, code=120):
+    """Copies each slice into its whole after every iteration."""
+
+    iterations: int
+    slices: tuple[Iteration, ...]
+
+    def operands(self) -> list[str]:
+        return _pairs("y_whole", "slice", len(self.slices))
+
+
+class CTCDecoder(Stage, code=43, operands="x mask y"):
+    """Greedy decoding of x (T, N, classes). The last class is blank, and y is padded with -1."""
+
+
+class CTCGreedyDecoderSeqLen(Stage, code=141, operands="x lengths y y_lengths"):
+    """Greedy decoding of x (N, T, classes)."""
+
+    merge_repeated: bool
+    blank: int
