@@ -157,7 +157,7 @@ class Schema:
                 for words in lines:
                     self._add_field(message, words)
         pool = descriptor_pool.DescriptorPool()
-        pool.AddSerializedFile(file.SerializeToString())  # type: ignore[no-untyped-call]
+        pool.AddSerializedFile(file.SerializeToString())
         return pool
 
     def _add_field(self, message: descriptor_pb2.DescriptorProto, words: list[str]) -> None:

@@ -68,7 +68,7 @@ def read_sample(path: StrPath, wanted: Mapping[str, Wanted], *, bgr: bool = Fals
     if suffix in PICTURE_SUFFIXES:
         name = _sole_input(path, wanted)
         sample = Sample({name: _read_picture(path, wanted[name].shape, bgr)}, {})
-    elif map_file(path)[:6] == np.lib.format.MAGIC_PREFIX or suffix == ".npy":
+    elif bytes(map_file(path)[:6]) == np.lib.format.MAGIC_PREFIX or suffix == ".npy":
         sample = Sample({_sole_input(path, wanted): _read_npy(path)}, {})
     else:
         sample = split_keys(read_npz(path), wanted)
