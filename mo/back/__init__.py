@@ -1,0 +1,1 @@
+"""Writers: a graph as IR or as ONNX."""

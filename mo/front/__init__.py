@@ -1,0 +1,1 @@
+"""Importers. Each parses its format into a SourceGraph; one driver turns that into a Graph."""

@@ -1,0 +1,213 @@
+"""A framework's importer rules, and the translator that applies them to source nodes."""
+
+import inspect
+from collections import ChainMap
+from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from typing import Any, TypeVar
+
+from mo.builder import Builder
+from mo.errors import Blocker, InvalidOp, ModelError, Refusal, Unsupported, quoted
+from mo.front.source import SourceNode, needed
+from mo.ir import Array, Provenance, Value
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEEPEST_NESTING = 32
+
+# Attributes and shapes come from a file, so any of these can mean no more than a damaged model.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+class ImportRule:
+    """A function `(b, *inputs, **attributes)` whose signature says what it understands."""
+
+    def __init__(self, function: Callable[..., Any], since: int, ignores: Collection[str]) -> None:
+        self.function = function
+        self.since = since
+        self.ignores = ignores
+        code = function.__code__
+        end = code.co_argcount + code.co_kwonlyargcount
+        self.keywords = code.co_varnames[code.co_argcount : end]
+        self.required = set(self.keywords) - set(function.__kwdefaults__ or ()) - {"node"}
+        self.takes_any_keyword = bool(code.co_flags & inspect.CO_VARKEYWORDS)
+        self.fewest_inputs = code.co_argcount - 1 - len(function.__defaults__ or ())
+        self.most_inputs = None if code.co_flags & inspect.CO_VARARGS else code.co_argcount - 1
+
+    def keywords_for(self, node: SourceNode) -> dict[str, Any]:
+        """The node's attributes as arguments. Refuses whatever the rule would not look at."""
+        given = {
+            key: value
+            for key, value in node.attributes.items()
+            if key in self.keywords or key not in self.ignores
+        }
+        unknown = [key for key in given if key not in self.keywords]
+        if unknown and not self.takes_any_keyword:
+            raise Unsupported(f"the attribute {quoted(unknown)} is not supported")
+        if missing := self.required - given.keys():
+            raise InvalidOp(f"the attribute {quoted(sorted(missing))} is missing")
+        count = len(node.inputs)
+        if count < self.fewest_inputs or not all(node.inputs[: self.fewest_inputs]):
+            raise InvalidOp(f"it needs {self.fewest_inputs} inputs")
+        if self.most_inputs is not None and any(node.inputs[self.most_inputs :]):
+            raise Unsupported(
+                f"it has {count} inputs, and at most {self.most_inputs} are supported"
+            )
+        if "node" in self.keywords:
+            given["node"] = node
+        return given
+
+
+class Dialect:
+    """The rules for one framework's ops. Subclass it where nodes need more than a look-up."""
+
+    def __init__(self, name: str, ignores: Collection[str] = ()) -> None:
+        self.name = name
+        self.ignores = frozenset(ignores)
+        self.rules: dict[str, list[ImportRule]] = {}
+        #: Ops that are left out on purpose, with the reason.
+        self.refused: dict[str, str] = {}
+
+    def op(self, *names: str, since: int = 0, ignores: Collection[str] = ()) -> Callable[[F], F]:
+        """Register a rule, which holds from version `since` until a later rule takes over.
+
+        Its positional parameters are the builder and the node's inputs, None for an absent one.
+        Its keyword-only parameters are the attributes, and `node` if it wants the SourceNode.
+        Any attribute that it neither names nor `ignores` is reported, not dropped.
+        It returns a Value, or one for each output, with None for any that it cannot give.
+        """
+
+        def register(function: F) -> F:
+            made = ImportRule(function, since, self.ignores.union(ignores))
+            for name in names:
+                # Newest first. Among equals the last registered wins, so extensions can override.
+                self.rules[name] = sorted([made, *self.rules.get(name, ())], key=lambda r: -r.since)
+            return function
+
+        return register
+
+    def rule_for(self, node: SourceNode) -> ImportRule:
+        for candidate in self.rules.get(node.op, ()):
+            if candidate.since <= node.version:
+                return candidate
+        at_version = f" at opset {node.version}" if node.op in self.rules else ""
+        raise Unsupported(
+            self.refused.get(node.op, f"this {self.name} op is not supported{at_version}"),
+            hint="cut it off with --input or --output, or add a rule with --extensions",
+        )
+
+    def check(self, node: SourceNode) -> None:
+        """Raise whatever can be said against a node without seeing its operands."""
+        self.rule_for(node).keywords_for(node)
+
+    def convert(self, b: "Translator", node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
+        found = self.rule_for(node)
+        results = found.function(b, *inputs[: found.most_inputs], **found.keywords_for(node))
+        return results if isinstance(results, list | tuple) else [results]
+
+
+class Translator(Builder):
+    """The builder that importer rules are given.
+
+    A scope maps tensor names to Values, or to whatever else a dialect passes between its rules.
+    """
+
+    def __init__(self, dialect: Dialect) -> None:
+        super().__init__()
+        self.dialect = dialect
+        #: The tensors in sight of the node being translated, for the bodies that capture them.
+        self.scope: MutableMapping[str, Any] = {}
+        self._depth = 0
+
+    def translate(
+        self,
+        nodes: Sequence[SourceNode],
+        given: Mapping[str, Any],
+        wanted: Sequence[str],
+        constants: Mapping[str, Array] | None = None,
+    ) -> list[Any]:
+        """Build the `wanted` tensors from the `given` ones, or raise a Refusal with all blockers.
+
+        A rule calls this again to inline a function or to build a body. Such nodes keep the
+        provenance of the node that holds them, and their tensors get no names.
+        """
+        if self._depth >= _DEEPEST_NESTING:
+            raise Unsupported(f"functions or bodies nest more than {_DEEPEST_NESTING} deep")
+        outer = self.scope, self.name
+        self.scope = ChainMap({}, given) if self._depth else dict(given)  # type: ignore[arg-type]
+        self._depth += 1
+        try:
+            return self._translate_all(nodes, wanted, constants or {})
+        finally:
+            self.scope, self.name = outer
+            self._depth -= 1
+
+    def translate_node(self, node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
+        return self.dialect.convert(self, node, inputs)
+
+    def _translate_all(
+        self, nodes: Sequence[SourceNode], wanted: Sequence[str], constants: Mapping[str, Array]
+    ) -> list[Any]:
+        blockers: list[tuple[int, Blocker]] = []
+        blocked: set[str] = set()
+        prefix = f"{self.name}/" if self._depth > 1 else ""
+        for position in needed(nodes, wanted, self.scope):
+            node = nodes[position]
+            self.name = prefix + node.label
+            if self._depth == 1:
+                self.provenance = Provenance(node.origin(position))
+            try:
+                if blocked and not blocked.isdisjoint([*node.inputs, *node.captures]):
+                    self.dialect.check(node)
+                else:
+                    self._define(node, constants)
+                    continue
+            except (ModelError, *_MALFORMED) as error:
+                blockers += [(position, blocker) for blocker in _blockers(node, error)]
+            blocked.update(filter(None, node.outputs))
+        if blockers:
+            blockers.sort(key=lambda entry: entry[0])
+            summary = f"cannot import this {self.dialect.name} model:"
+            raise Refusal(summary, [blocker for _, blocker in blockers])
+        return [self._tensor(name, constants) for name in wanted]
+
+    def _define(self, node: SourceNode, constants: Mapping[str, Array]) -> None:
+        inputs = [self._tensor(name, constants) if name else None for name in node.inputs]
+        for name in node.captures:
+            self._tensor(name, constants)
+        self.built = []
+        results = self.translate_node(node, inputs)
+        for index, name in enumerate(node.outputs):
+            if not name or name in self.scope:
+                continue
+            result = results[index] if index < len(results) else None
+            if result is None:
+                # It matters only if something reads it.
+                result = Unsupported(f'output {index} of {node.op} "{node.label}" is not supported')
+            elif isinstance(result, Value) and self._depth == 1:
+                result.names.append(name)
+                if index == 0 and result.node.provenance is self.provenance:
+                    is_operand = any(result is operand for operand in inputs)
+                    result.node.name = result.node.name if is_operand else node.label
+            self.scope[name] = result
+
+    def _tensor(self, name: str, constants: Mapping[str, Array]) -> Any:
+        if name not in self.scope:
+            if name not in constants:
+                raise InvalidOp(f'nothing in the model produces the tensor "{name}"')
+            value = self.scope[name] = self.const(constants[name])
+            value.node.name = name
+            if self._depth == 1:
+                value.names.append(name)
+        found = self.scope[name]
+        if isinstance(found, Unsupported):
+            raise found
+        return found
+
+
+def _blockers(node: SourceNode, error: Exception) -> list[Blocker]:
+    if isinstance(error, Refusal) and error.blockers:
+        return [inner._replace(node=f"{node.label}/{inner.node}") for inner in error.blockers]
+    if isinstance(error, ModelError):
+        return [Blocker(node.label, node.op, error.message, error.hint)]
+    cause = f"its attributes or operands are malformed ({type(error).__name__}: {error})"
+    return [Blocker(node.label, node.op, cause)]

@@ -1,0 +1,114 @@
+"""From a SourceGraph and the user's edges to a Graph."""
+
+import contextlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from mo.errors import Blocker, ModelError, Refusal, Unsupported
+from mo.front.batch import Rebatcher
+from mo.front.dialect import Dialect, Translator
+from mo.front.edges import Edges, Entry, cut
+from mo.front.source import Declared, SourceGraph, needed
+from mo.ir import DType, Graph, Origin, Provenance, TensorType, Value
+from mo.ir.types import shape_text
+
+
+def import_graph(whole: SourceGraph, dialect: Dialect, edges: Edges) -> Graph:
+    source, entries = cut(whole, edges)
+    declared = {name: _declared(whole, dialect, entry) for name, entry in entries.items()}
+    types, blockers = {}, []
+    for name, entry in entries.items():
+        try:
+            types[name] = _input_type(name, entry, declared[name], edges.batch)
+        except ModelError as error:
+            blockers.append(Blocker(name, "input", error.message, error.hint))
+    if blockers:
+        blockers += _unknown_nodes(source, dialect, entries)
+        raise Refusal(f"cannot import this {dialect.name} model:", blockers)
+    b = Translator(dialect)
+    is_forced = edges.batch is not None
+    unbatched = {name: _at_declared_batch(types[name], declared[name], is_forced) for name in types}
+    if unbatched != types:
+        with contextlib.suppress(ModelError):  # then there is no batch to compare with
+            before = _build(Translator(dialect), source, entries, unbatched)
+            values = (value for node in before.nodes for value in node.outputs)
+            b = Rebatcher(dialect, {name: value.type for value in values for name in value.names})
+    return _build(b, source, entries, types)
+
+
+def _build(
+    b: Translator,
+    source: SourceGraph,
+    entries: Mapping[str, Entry],
+    types: Mapping[str, TensorType],
+) -> Graph:
+    given = {}
+    for name, (spec, tensor, original) in entries.items():
+        b.provenance = Provenance(Origin(-1, name, "input"))
+        dtype, shape = types[name]
+        if spec.value is None:
+            given[tensor] = b.parameter(name, types[name])
+        else:
+            given[tensor] = b.const(spec.value, dtype, TensorType(dtype, shape).static_shape)
+        given[tensor].names = [original]
+    results = b.translate(source.nodes, given, list(source.outputs.values()), source.constants)
+    outputs = dict(zip(source.outputs, results, strict=True))
+    for name, result in outputs.items():
+        if not isinstance(result, Value):
+            raise Unsupported(f'the output "{name}" is not a tensor', hint="others, with --output")
+    return b.graph(outputs, source.name)
+
+
+def _declared(whole: SourceGraph, dialect: Dialect, entry: Entry) -> Declared:
+    """What the model says of an input; for a cut, what the part that is cut off would give."""
+    if entry.original in whole.inputs:
+        return whole.inputs[entry.original]
+    try:
+        head = import_graph(
+            whole._replace(outputs={"": entry.original}), dialect, Edges(outputs=[""])
+        )
+    except ModelError:
+        return Declared(None, None)  # often the very reason for the cut
+    return Declared(*head.outputs[""].type)
+
+
+def _input_type(name: str, entry: Entry, declared: Declared, batch: int | None) -> TensorType:
+    spec = entry.spec
+    if declared.problem:
+        raise Unsupported(declared.problem)
+    dtype = spec.dtype or declared.dtype or DType.f32
+    shape = declared.shape if spec.shape is None else spec.shape
+    if spec.value is not None:
+        if shape is None or None in shape:
+            shape = np.shape(spec.value)
+        return TensorType(dtype, shape)
+    if shape is None:
+        raise ModelError("its shape is not stated", hint=f'--input "{name}[1,3,224,224]", say')
+    if batch is not None and shape:
+        if spec.shape is not None and shape[0] not in (None, 1, batch):
+            raise ModelError(f"--batch {batch} contradicts its shape {shape_text(shape)}")
+        shape = (batch, *shape[1:])
+    return TensorType(dtype, shape)
+
+
+def _at_declared_batch(type: TensorType, declared: Declared, is_forced: bool) -> TensorType:
+    if not type.shape or not declared.shape or type.shape[0] is None:
+        return type
+    # Exporters often bake a batch of 1 in, even where they call it dynamic.
+    batch = declared.shape[0] or (1 if is_forced else type.shape[0])
+    return TensorType(type.dtype, (batch, *type.shape[1:]))
+
+
+def _unknown_nodes(
+    source: SourceGraph, dialect: Dialect, entries: Mapping[str, Entry]
+) -> list[Blocker]:
+    blockers = []
+    given = {entry.tensor for entry in entries.values()}
+    for position in sorted(needed(source.nodes, list(source.outputs.values()), given)):
+        node = source.nodes[position]
+        try:
+            dialect.check(node)
+        except ModelError as error:
+            blockers.append(Blocker(node.label, node.op, error.message, error.hint))
+    return blockers

@@ -1,0 +1,22 @@
+"""The rule engine: patterns, rules, and the worklist that applies them."""
+
+from mo.rewrite.engine import Rewriter, Trace, rewrite
+from mo.rewrite.pattern import Pat, Scalar, const, scalar
+from mo.rewrite.rule import BITS, ROUNDING, VALUES, Declined, Promise, Rule, rule
+
+__all__ = [
+    "BITS",
+    "ROUNDING",
+    "VALUES",
+    "Declined",
+    "Pat",
+    "Promise",
+    "Rewriter",
+    "Rule",
+    "Scalar",
+    "Trace",
+    "const",
+    "rewrite",
+    "rule",
+    "scalar",
+]

@@ -1,0 +1,169 @@
+"""Applies rules from a worklist until none fits."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Sequence
+
+from mo.builder import Builder
+from mo.errors import InternalError, ModelError
+from mo.ir import Graph, Node, Op, Provenance, Value
+from mo.ir.graph import bodies
+from mo.ir.leaves import Const
+from mo.rewrite.draft import Draft, knowledge
+from mo.rewrite.pattern import Bindings, Pat
+from mo.rewrite.rule import Declined, Rule
+
+_LONGEST_PREFIX = 200  # new nodes are named after the root, and names must not grow for ever
+
+
+class Trace:
+    """What the rules did. With a `limit`, rewriting stops there, so a fault can be bisected."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.limit = limit
+        self.applied: list[tuple[Rule, Node]] = []
+        self.declined: list[tuple[Rule, Node, str]] = []
+
+    @property
+    def exhausted(self) -> bool:
+        return self.limit is not None and len(self.applied) >= self.limit
+
+
+class Rewriter(Builder):
+    """The builder that a rule is given. It can also look at a value's surroundings."""
+
+    def __init__(self, draft: Draft, root: Node) -> None:
+        super().__init__(root.name[:_LONGEST_PREFIX], root.provenance)
+        self._draft = draft
+
+    def readers(self, value: Value) -> Collection[Node]:
+        return self._draft.readers(value)
+
+    def is_output(self, value: Value) -> bool:
+        return self._draft.is_output(value)
+
+    def is_sole_use(self, value: Value) -> bool:
+        return self._draft.is_sole_use(value)
+
+    def twin(self, node: Node) -> Node | None:
+        return self._draft.twin(node)
+
+
+def rewrite(graph: Graph, rules: Iterable[Rule], trace: Trace | None = None) -> Graph:
+    """A new graph in which no rule applies, bodies included. Earlier rules are tried first."""
+    return _Run(graph, tuple(rules), trace).finish()
+
+
+class _Run:
+    def __init__(self, graph: Graph, rules: tuple[Rule, ...], trace: Trace | None) -> None:
+        self.draft = Draft(graph)
+        self.rules = rules
+        self.trace = trace
+        self.by_root: dict[type[Op], list[tuple[Rule, Pat]]] = {}
+        self.pending: deque[Node] = deque()
+        self.queued: set[Node] = set()
+        self.stale: set[Node] = set()
+        # How many rewrites in a row led to a node. Only rules that undo each other go far.
+        self.generation: dict[Node, int] = {}
+        self.most_generations = 2 * len(graph.nodes) + 1000
+
+    def finish(self) -> Graph:
+        for node in self.draft.graph.nodes:
+            if inner := bodies(node.op):
+                done = {key: rewrite(body, self.rules, self.trace) for key, body in inner.items()}
+                node.op = node.op.replace(**done)
+        # The worklist follows each change at once. A last sweep proves that nothing was missed.
+        while self._sweep():
+            pass
+        return self.draft.graph
+
+    def _sweep(self) -> bool:
+        changed = False
+        self._enqueue(self.draft.graph.nodes)
+        while self.pending:
+            node = self.pending.popleft()
+            self.queued.remove(node)
+            if node not in self.draft.live:
+                continue
+            if node in self.stale:
+                self._refine(node)
+            if not (self.trace and self.trace.exhausted):
+                changed |= self._visit(node)
+        return changed
+
+    def _enqueue(self, nodes: Iterable[Node]) -> None:
+        fresh = [node for node in dict.fromkeys(nodes) if node not in self.queued]
+        self.queued.update(fresh)
+        self.pending.extendleft(reversed(fresh))
+
+    def _refine(self, node: Node) -> None:
+        self.stale.remove(node)
+        try:
+            refined = self.draft.refine(node)
+        except ModelError as error:
+            raise ModelError(f"{node.origin}: {error.message}", hint=error.hint) from error
+        if refined:
+            readers = [reader for value in node.outputs for reader in self.draft.readers(value)]
+            self.stale.update(readers)
+            self._enqueue(readers)
+
+    def _visit(self, node: Node) -> bool:
+        root = {"node": node, "op": node.op}
+        for rule, pattern in self._rooted_at(type(node.op)):
+            for bound in pattern.matches(node, root, self.draft.is_sole_use):
+                if self._try(rule, node, bound):
+                    return True
+        return False
+
+    def _rooted_at(self, kind: type[Op]) -> list[tuple[Rule, Pat]]:
+        if kind not in self.by_root:
+            pairs = ((rule, pattern) for rule in self.rules for pattern in rule.patterns)
+            self.by_root[kind] = [pair for pair in pairs if issubclass(kind, pair[1].kind)]
+        return self.by_root[kind]
+
+    def _try(self, rule: Rule, node: Node, bound: Bindings) -> bool:
+        b = Rewriter(self.draft, node)
+        try:
+            outcome = rule.function(
+                b, **{key: bound[key] for key in rule.parameters if key in bound}
+            )
+        except ModelError as error:
+            raise type(error)(f"{node.origin}: {error.message}", hint=error.hint) from error
+        if isinstance(outcome, Declined):
+            if self.trace:
+                self.trace.declined.append((rule, node, outcome.reason))
+            return False
+        self._commit(rule, node, [outcome] if isinstance(outcome, Value) else outcome, b.built)
+        if self.trace:
+            self.trace.applied.append((rule, node))
+        return True
+
+    def _commit(self, rule: Rule, root: Node, values: Sequence[Value], built: list[Node]) -> None:
+        generation = self.generation.get(root, 0) + 1
+        if generation > self.most_generations or tuple(values) == root.outputs:
+            raise InternalError(f"the rule {rule} never stops rewriting {root.origin}")
+        readers: list[Node] = []
+        for old, new in zip(root.outputs, values, strict=True):
+            merged = old.type.merged(new.type)
+            if merged is None:
+                raise InternalError(f"the rule {rule} turned {old.type} into {new.type} at {root}")
+            new.type = merged
+            readers += self.draft.readers(old)
+            if knowledge(new) != knowledge(old):
+                self.stale.update(self.draft.readers(old))
+        dead = self.draft.replace(root, values, built)
+        kept = [node for node in built if node in self.draft.live]
+        _inherit(root, values[0].node, kept, dead)
+        self.generation.update(dict.fromkeys(kept, generation))
+        self._enqueue(kept + readers)
+
+
+def _inherit(root: Node, heir: Node, built: Sequence[Node], dead: Sequence[Node]) -> None:
+    """New nodes stand for all that they replaced, and the last one takes the root's name."""
+    remade = {node.name for node in built}
+    lost = [n.provenance for n in dead if n.name not in remade and not isinstance(n.op, Const)]
+    provenance = Provenance(root.provenance, *lost)
+    for node in built:
+        if node.provenance is root.provenance and node.name != root.name:
+            node.provenance = provenance
+    if heir in built and root.name not in remade:
+        heir.name, heir.provenance = root.name, Provenance(provenance, heir.provenance)

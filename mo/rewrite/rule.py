@@ -1,0 +1,53 @@
+"""A rule: patterns, a function that builds the replacement, and a promise."""
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from mo.ir import Value
+from mo.rewrite.pattern import Pat
+
+
+class Promise(enum.Enum):
+    """What a rule keeps. Its property test holds it to this."""
+
+    BITS = "the same bits, NaN payloads aside"
+    VALUES = "the same values; the sign of zero may change"
+    ROUNDING = "the same over the reals; rounding may change"
+
+
+BITS, VALUES, ROUNDING = Promise.BITS, Promise.VALUES, Promise.ROUNDING
+
+
+class Declined(NamedTuple):
+    """The pattern matched, but the rewrite would be wrong or useless."""
+
+    reason: str
+
+
+Outcome: TypeAlias = Value | Sequence[Value] | Declined
+
+
+class Rule:
+    def __init__(
+        self, function: Callable[..., Outcome], patterns: Sequence[Pat], keeps: Promise
+    ) -> None:
+        self.function = function
+        self.patterns = patterns
+        self.keeps = keeps
+        self.name = function.__name__
+        code = function.__code__
+        self.parameters = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def rule(*patterns: Pat, keeps: Promise) -> Callable[[Callable[..., Outcome]], Rule]:
+    """Make a rule of a function, which is tried wherever one of the patterns matches.
+
+    The function takes a Rewriter and then, by name, whichever of the pattern's bindings it wants,
+    `node` and `op` being the root's. It returns the values that replace the root's results, or
+    Declined.
+    """
+    return lambda function: Rule(function, patterns, keeps)
