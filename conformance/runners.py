@@ -1,0 +1,103 @@
+"""The outside judges, each loaded once and run often. Neither is allowed to send telemetry."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mo.errors import ModelError
+from mo.formats.files import StrPath
+from mo.ir import Array
+
+_FATAL_ONLY = 4  # failures reach us as exceptions, so onnxruntime need not print them too
+_LONGEST_REASON = 400
+
+
+class JudgeRefused(ModelError):
+    """An outside judge cannot load or run the model."""
+
+    def __init__(self, judge: str, error: Exception) -> None:
+        reason = " ".join(str(error).split())
+        super().__init__(f"{judge} refuses it: {reason[-_LONGEST_REASON:]}")
+
+
+class OnnxRuntime:
+    """onnxruntime on the CPU with its optimisations off. It takes a path, bytes or a ModelProto."""
+
+    def __init__(self, model: Any, threads: int = 1) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
+        if hasattr(model, "SerializeToString"):
+            model = model.SerializeToString()
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model if isinstance(model, bytes) else os.fspath(model),
+                options,
+                providers=["CPUExecutionProvider"],
+                enable_fallback=False,
+            )
+        except Exception as error:  # its exceptions share no narrower base
+            raise JudgeRefused("onnxruntime", error) from None
+        self.inputs: list[str] = [port.name for port in self._session.get_inputs()]
+        self.outputs: list[str] = [port.name for port in self._session.get_outputs()]
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        feeds = {name: np.asarray(array, order="C") for name, array in inputs.items()}
+        try:
+            results = self._session.run(None, feeds)
+        except Exception as error:
+            raise JudgeRefused("onnxruntime", error) from None
+        return dict(zip(self.outputs, results, strict=True))
+
+
+def has_openvino() -> bool:
+    return importlib.util.find_spec("openvino") is not None
+
+
+def import_openvino() -> Any:
+    """The `openvino` module, without its converter, which reports usage as it is imported."""
+    if "openvino" not in sys.modules:
+        # The package tries to import the converter, and carries on if that fails.
+        blocked = [name for name in ("openvino.tools.ovc",) if name not in sys.modules]
+        sys.modules.update(dict.fromkeys(blocked))  # type: ignore[arg-type]
+        try:
+            importlib.import_module("openvino")
+        finally:
+            for name in blocked:
+                del sys.modules[name]
+    return sys.modules["openvino"]
+
+
+class OpenVino:
+    """Real OpenVINO on the CPU, at f32, on an IR's .xml file."""
+
+    def __init__(self, path: StrPath, threads: int = 1) -> None:
+        core = import_openvino().Core()
+        settings = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "EXECUTION_MODE_HINT": "ACCURACY",
+            "INFERENCE_NUM_THREADS": threads,
+        }
+        try:
+            self._model = core.compile_model(core.read_model(os.fspath(path)), "CPU", settings)
+        except RuntimeError as error:
+            raise JudgeRefused("OpenVINO", error) from None
+
+    def run(self, inputs: Mapping[str, Array], outputs: list[str]) -> dict[str, Array]:
+        """The named outputs. OpenVINO gives a tensor many names, so the caller says which."""
+        feeds = {name: np.array(array, order="C") for name, array in inputs.items()}
+        try:
+            results = self._model(feeds)
+            return {name: np.array(results[self._model.output(name)]) for name in outputs}
+        except RuntimeError as error:
+            raise JudgeRefused("OpenVINO", error) from None
