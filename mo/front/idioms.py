@@ -1,0 +1,94 @@
+"""Spellings that the importers of several frameworks share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mo import ops
+from mo.builder import Builder
+from mo.errors import InvalidOp
+from mo.ir import DType, Value
+from mo.ir.execute import fold
+
+
+def batch_norm(
+    b: Builder,
+    x: Value,
+    mean: Value,
+    variance: Value,
+    epsilon: float,
+    scale: Value | None = None,
+    bias: Value | None = None,
+    axis: int = 1,
+) -> Value:
+    """Normalisation by stored statistics, as one Multiply and one Add along `axis`."""
+    factor, offset = _affine(b, mean, variance, epsilon, scale, bias)
+    factor, offset = (
+        b.per_channel(_typed(b, vector, x.dtype), x.rank, axis) for vector in (factor, offset)
+    )
+    return b.add(b.mul(x, factor), offset)
+
+
+def _affine(
+    b: Builder,
+    mean: Value,
+    variance: Value,
+    epsilon: float,
+    scale: Value | None,
+    bias: Value | None,
+) -> tuple[Value, Value]:
+    given = mean, variance, scale or b.const(1.0), bias or b.const(0.0)
+    arrays = [array.astype(np.float64) for array in map(fold, given) if array is not None]
+    if len(arrays) == len(given):
+        with np.errstate(all="ignore"):
+            gain = arrays[2] / np.sqrt(arrays[1] + epsilon)
+            return b.const(gain), b.const(arrays[3] - arrays[0] * gain)
+    wide = DType.f64 if mean.dtype is DType.f64 else DType.f32
+    mean, variance, scale, bias = (b.convert(value, wide) for value in given)
+    factor = b.mul(scale, b(ops.Power(power=-0.5, shift=epsilon), variance))
+    return factor, b.sub(bias, b.mul(mean, factor))
+
+
+def _typed(b: Builder, vector: Value, dtype: DType) -> Value:
+    if isinstance(vector.op, ops.Const):
+        with np.errstate(over="ignore"):
+            return b.const(vector.data.astype(dtype.numpy))
+    return b.convert(vector, dtype)
+
+
+def add_bias(b: Builder, x: Value, bias: Value | None, axis: int = 1) -> Value:
+    return x if bias is None else b.add(x, b.per_channel(bias, x.rank, axis))
+
+
+def convolution(b: Builder, x: Value, weights: Value, groups: int = 1, **attributes: Any) -> Value:
+    """The weights are [outputs, inputs / groups, *kernel]."""
+    if groups == 1:
+        return b(ops.Convolution(**attributes), x, weights)
+    return b(ops.GroupConvolution(**attributes), x, split_groups(b, weights, groups))
+
+
+def transposed_convolution(
+    b: Builder,
+    x: Value,
+    weights: Value,
+    groups: int = 1,
+    output_shape: Value | Sequence[int] | None = None,
+    **attributes: Any,
+) -> Value:
+    """The weights are [inputs, outputs / groups, *kernel]."""
+    sizes = [] if output_shape is None else [output_shape]
+    if groups == 1:
+        return b(ops.ConvolutionBackpropData(**attributes), x, weights, *sizes)
+    grouped = split_groups(b, weights, groups)
+    return b(ops.GroupConvolutionBackpropData(**attributes), x, grouped, *sizes)
+
+
+def split_groups(b: Builder, weights: Value, groups: int) -> Value:
+    """The weights with their first axis split in two, of which the first counts the groups."""
+    first = weights.shape[0]
+    if groups < 1 or (first is not None and first % groups):
+        raise InvalidOp(f"the weights {weights.type} do not divide into {groups} groups")
+    if isinstance(weights.op, ops.Const):
+        return b.const(weights.data.reshape(groups, -1, *weights.data.shape[1:]))
+    return b.reshape(weights, b.vector(groups, -1, b.shape_of(weights, range(1, weights.rank))))
