@@ -90,7 +90,10 @@ class MaxPool14(MaxPool8, opset=14, name="MaxPool"):
 
 
 class AvgPool(Pool, opset=1):
-    """What a rounded-up window reaches beyond the padding is never counted."""
+    """It divides by the whole kernel if pads exist and count; otherwise by the elements inside.
+
+    So OpenVINO computes it. ONNX and Caffe differ where a rounded-up window overhangs the pads.
+    """
 
     exclude_pad: bool
 
@@ -109,12 +112,12 @@ class AvgPool(Pool, opset=1):
 
     def counts(self, window: Window) -> Array:
         """What each window's sum is divided by."""
+        whole = not self.exclude_pad and any(window.pads_begin + window.pads_end)
         counts = []
         for axis, size in enumerate(window.input):
-            begin, end = window.pads_begin[axis], window.pads_end[axis]
-            starts = np.arange(window.output[axis]) * window.strides[axis] - begin
-            low, high = (0, size) if self.exclude_pad else (-begin, size + end)
-            counts.append(np.clip(starts + window.kernel[axis], low, high) - starts.clip(low, high))
+            starts = np.arange(window.output[axis]) * window.strides[axis] - window.pads_begin[axis]
+            stops = starts + window.kernel[axis]
+            counts.append(stops - starts if whole else stops.clip(0, size) - starts.clip(0, size))
         return functools.reduce(np.multiply.outer, counts)
 
 
