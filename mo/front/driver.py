@@ -77,7 +77,8 @@ def _input_type(name: str, entry: Entry, declared: Declared, batch: int | None) 
     spec = entry.spec
     if declared.problem:
         raise Unsupported(declared.problem)
-    dtype = spec.dtype or declared.dtype or DType.f32
+    # Another type than the model's own is converted by the preprocessing.
+    dtype = declared.dtype or spec.dtype or DType.f32
     shape = declared.shape if spec.shape is None else spec.shape
     if spec.value is not None:
         if shape is None or None in shape:

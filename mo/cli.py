@@ -1,0 +1,93 @@
+"""The `mo` command."""
+
+import argparse
+import gc
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from mo.console import OK, Notice, command_parser, printable, run_command
+from mo.convert import apply_rules, import_model, model_path
+from mo.errors import ModelError
+from mo.options import Options, add_model_arguments, model_keywords, spellings
+from mo.preprocess import Preprocessing
+from mo.save import SUFFIXES, save_model
+
+_EXAMPLES = """\
+  mo net.onnx -o out
+  mo net.onnx --input "x[1,3,224,224]" --mean_values [124,116,104] --scale 58 --target vpu
+  mo --input_model net.caffemodel --input_proto deploy.prototxt --data_type FP16
+  mo --saved_model_dir export --output logits --emit onnx"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    # Nearly all that a conversion allocates lives to its end, so collecting only costs time.
+    gc.disable()
+    try:
+        return run_command(lambda: _convert(arguments))
+    finally:
+        gc.enable()
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Convert an ONNX, TensorFlow, Caffe, MXNet or IR model to OpenVINO IR."
+    parser = command_parser("mo", description, _EXAMPLES)
+    parser.usage = "mo MODEL [-o DIR] [-n NAME] [options]"
+    add = parser.add_argument
+    switch = {"nargs": "?", "const": True, "default": False, "metavar": "true|false"}
+    add("model", nargs="?", metavar="MODEL", help="a model file, or a SavedModel folder")
+    add(*spellings("input_model"), "-m", "-w", metavar="MODEL", help="the same, as an option")
+    add(*spellings("output_dir"), "-o", default=".", metavar="DIR", help="default: here")
+    add(*spellings("model_name"), "-n", metavar="NAME", help="default: the name of MODEL")
+    add(*spellings("ir_version"), type=int, choices=(10, 11), help="10: fixed shapes, old ops")
+    add(*spellings("compress_to_fp16"), help="store the weights as FP16", **switch)  # type: ignore[arg-type]
+    add(*spellings("data_type"), type=str.upper, choices=("FP32", "FLOAT", "FP16", "HALF"))
+    add("--target", choices=("vpu",), help="IR 10 that Intel's Myriad compiler gets right")
+    add("--emit", choices=tuple(SUFFIXES), default="ir", help="the output format")
+    add("--silent", help="print only errors", **switch)  # type: ignore[arg-type]
+    add_model_arguments(parser)
+    return parser
+
+
+def _convert(arguments: argparse.Namespace) -> int:
+    models = [path for path in (arguments.model, arguments.input_model) if path]
+    compress, silent = (
+        _switch(value, models) for value in (arguments.compress_to_fp16, arguments.silent)
+    )
+    if len(models) > 1:
+        raise ModelError(f"two models were given: {models[0]} and {models[1]}", hint="just one")
+    if silent:
+        warnings.simplefilter("ignore", Notice)
+    options = Options.from_keywords(model_keywords(arguments))
+    source = model_path(models[0] if models else None, options)
+    name = arguments.model_name or (source.resolve().name if source.is_dir() else source.stem)
+    path = Path(arguments.output_dir, name + SUFFIXES[arguments.emit])
+    if path.exists() and source.exists() and path.samefile(source):
+        raise ModelError(f"{path} is the model itself", hint="another folder (-o) or name (-n)")
+
+    preprocessing = Preprocessing(import_model(models[0] if models else None, options), options)
+    graph = apply_rules(preprocessing.bake(), options)
+    graph.name = name
+    compress = compress or arguments.data_type in ("FP16", "HALF")
+    save_model(
+        graph, path, arguments.ir_version, compress_to_fp16=compress, target=arguments.target
+    )
+
+    lines = [f"wrote {path}" + (f" and {name}.bin" if arguments.emit == "ir" else "")]
+    lines += [f"  input   {name}: {value.type}" for name, value in graph.inputs.items()]
+    lines += [f"  output  {name}: {value.type}" for name, value in graph.outputs.items()]
+    lines += [f"  baked into {step}" for step in preprocessing.describe()]
+    if not silent:
+        print(printable("\n".join(lines)))
+    return OK
+
+
+def _switch(value: bool | str, models: list[str]) -> bool:
+    """A flag that may take true or false. Any other word after it is the model."""
+    if isinstance(value, bool):
+        return value
+    if value.lower() in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        return value.lower() in ("true", "1", "yes", "on")
+    models.append(value)
+    return True

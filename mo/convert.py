@@ -1,0 +1,95 @@
+"""From a model file to a rewritten graph."""
+
+import importlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mo import syntax
+from mo.errors import ModelError, Refusal
+from mo.formats.files import StrPath, map_file
+from mo.formats.text import decode_text
+from mo.front.detect import framework_of
+from mo.front.driver import import_graph
+from mo.front.edges import Edges
+from mo.front.own import as_source
+from mo.ir import Graph
+from mo.ir.text import from_text
+from mo.options import Options
+from mo.pipeline import optimise
+from mo.preprocess import Preprocessing
+from mo.rewrite import Trace
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+#: A path, a graph, or an ONNX model in memory. None if an option names the file.
+Model: TypeAlias = "StrPath | Graph | ModelProto | bytes | None"
+
+
+def convert_model(model: Model = None, **options: Any) -> Graph:
+    """Read a model and rewrite it. The keywords are the command line's model options."""
+    settings = Options.from_keywords(options)
+    return transform(import_model(model, settings), settings)
+
+
+def import_model(model: Model, options: Options) -> Graph:
+    """The graph as the model states it, cut and shaped as the options say, with no rewrite."""
+    if options.extensions:
+        from mo.extensions import load_extensions
+
+        load_extensions(syntax.names(options.extensions))
+    edges = syntax.edges_of(options)
+    if isinstance(model, Graph):
+        return _recut(model, edges)
+    if model is not None and not isinstance(model, str | os.PathLike):
+        return _import("onnx", _onnx_bytes(model), options, edges)
+    path = model_path(model, options)
+    framework = framework_of(path, options)
+    try:
+        if framework == "text":
+            return _recut(from_text(decode_text(map_file(path), path), path), edges)
+        return _import(framework, path, options, edges)
+    except Refusal as refusal:
+        refusal.message = f"{path}: {refusal.message}"
+        raise
+
+
+def transform(graph: Graph, options: Options, trace: Trace | None = None) -> Graph:
+    """Bake the preprocessing into an imported graph, and apply the rewrites."""
+    return apply_rules(Preprocessing(graph, options).bake(), options, trace)
+
+
+def apply_rules(graph: Graph, options: Options, trace: Trace | None = None) -> Graph:
+    return optimise(graph, syntax.names(options.disable_rule), not options.disable_fusing, trace)
+
+
+def model_path(model: StrPath | None, options: Options) -> Path:
+    given = [path for path in (model, options.saved_model_dir, options.input_meta_graph) if path]
+    if len(given) > 1:
+        raise ModelError(f"two models were given: {given[0]} and {given[1]}", hint="just one")
+    path = given[0] if given else options.input_proto or options.input_symbol
+    if not path:
+        raise ModelError("no model was given", hint="the path of a model file")
+    return Path(path)
+
+
+def _import(framework: str, model: Path | bytes, options: Options, edges: Edges) -> Graph:
+    # On demand: each importer is large, and a run needs only one.
+    source, dialect = importlib.import_module(f"mo.front.{framework}").read(model, options)
+    return import_graph(source, dialect, edges)
+
+
+def _recut(graph: Graph, edges: Edges) -> Graph:
+    return import_graph(*as_source(graph), edges) if any(edges) else graph
+
+
+def _onnx_bytes(model: "ModelProto | bytes") -> bytes:
+    if isinstance(model, bytes):
+        return model
+    if not hasattr(model, "opset_import"):
+        raise ModelError(
+            f"a {type(model).__name__} is not a model that can be converted",
+            hint="a path, a graph or an onnx.ModelProto",
+        )
+    return bytes(model.SerializeToString())

@@ -1,0 +1,59 @@
+"""From an IR layer of any opset to our ops.
+
+A layer whose version we have as a class is built straight from its attributes. The rules here
+cover the other versions, and the attribute values that our classes leave out.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mo import ops
+from mo.errors import Unsupported
+from mo.front.dialect import Dialect, ImportRule, Translator
+from mo.front.source import SourceNode
+from mo.ir import Op, Value
+from mo.ir.op import OPS
+
+
+class _IrDialect(Dialect):
+    def rule_for(self, node: SourceNode) -> ImportRule:
+        """Readers ignore the case of a layer's type, and writers vary."""
+        if node.op not in self.rules:
+            spelt = (name for name in self.rules if name.lower() == node.op.lower())
+            node = node._replace(op=next(spelt, node.op))
+        return super().rule_for(node)
+
+
+IR = _IrDialect("IR")
+
+
+def dialect() -> Dialect:
+    """The dialect, with a plain rule for each op class that has no other: extensions add some."""
+    for kind in OPS.values():
+        known = IR.rules.get(kind.ir_name, ())
+        if kind.opset and all(rule.since != kind.opset for rule in known):
+            IR.op(kind.ir_name, since=kind.opset)(plain(kind))
+    return IR
+
+
+def plain(kind: type[Op], *dropped: str) -> Callable[..., Sequence[Value]]:
+    """The rule for a layer that means just what the class does."""
+
+    def rule(b: Translator, *inputs: Value, **attributes: Any) -> Sequence[Value]:
+        return b.node(make(kind, attributes, *dropped), *inputs).outputs
+
+    return rule
+
+
+def make(kind: type[Op], attributes: dict[str, Any], *dropped: str) -> Op:
+    for name, value in kind.implied.items():
+        given = attributes.get(name, value).lower()
+        # With no broadcasting the shapes are equal, and numpy's rule gives the same.
+        if given != value.lower() and (name, given) != ("auto_broadcast", "none"):
+            raise Unsupported(f'{name}="{given}" is not supported')
+    left_out = {*kind.implied, *dropped}
+    return kind(**{name: value for name, value in attributes.items() if name not in left_out})
+
+
+IR.op("ShapeOf", since=1)(plain(ops.ShapeOf))
+IR.op("Gather", since=1)(plain(ops.Gather))

@@ -1,0 +1,60 @@
+"""From a graph to files."""
+
+from pathlib import Path
+
+from mo.back.compress import compress_to_fp16 as compress
+from mo.back.ir import write_ir
+from mo.back.spell import SPELLINGS
+from mo.errors import ModelError, unknown_name
+from mo.formats.files import StrPath, replacing, write_file
+from mo.ir import Graph
+from mo.ir.text import to_text
+from mo.rewrite import rewrite
+
+SUFFIXES = {"ir": ".xml", "onnx": ".onnx", "text": ".txt"}
+
+
+def save_model(
+    graph: Graph,
+    path: StrPath,
+    ir_version: int | None = None,
+    *,
+    compress_to_fp16: bool = False,
+    target: str | None = None,
+) -> None:
+    """Write `path`: IR with its .bin for ".xml", ONNX for ".onnx", the text form for ".txt".
+
+    `ir_version` is 11 by default. 10 means fixed shapes and opsets 1 to 7, and so does
+    `target="vpu"`, which also steps around the faults of Intel's Myriad compiler.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES.values():
+        raise unknown_name("output format", suffix, SUFFIXES.values())
+    if target not in (None, "vpu"):
+        raise unknown_name("target", str(target), ["vpu"])
+    version = ir_version or (10 if target else 11)
+    if version not in ((10,) if target else (10, 11)):
+        raise ModelError(f"IR {version} cannot be written", hint="10" if target else "10 or 11")
+    graph = _lowered(graph, version, target)
+    if suffix != ".txt":
+        graph = rewrite(graph, SPELLINGS)
+    if compress_to_fp16:
+        graph = compress(graph)  # last, so that each weight is rounded only once
+    if suffix == ".txt":
+        write_file(path, to_text(graph))
+    elif suffix == ".onnx":
+        from mo.back.onnx import save_onnx
+
+        save_onnx(graph, path)
+    else:
+        with replacing(path, path.with_suffix(".bin")) as (xml, weights):
+            write_ir(graph, version, xml, weights)
+
+
+def _lowered(graph: Graph, version: int, target: str | None) -> Graph:
+    if version > 10:
+        return graph
+    from mo.target import for_intel, lower_to_ir10
+
+    return for_intel(graph) if target else lower_to_ir10(graph)
