@@ -1,5 +1,6 @@
 """Compile models to Myriad X blobs, and run blobs with no device."""
 
 from vpu.blob import Blob
+from vpu.sim import Silicon, Simulator
 
-__all__ = ["Blob"]
+__all__ = ["Blob", "Silicon", "Simulator"]

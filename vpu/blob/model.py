@@ -1,9 +1,10 @@
 """A blob as plain data. Whatever follows from the rest, such as counts and sizes, is not stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from mo.errors import quoted
 from mo.formats.files import StrPath, write_file
 from vpu.blob.tensors import CMX_SLICE_SIZE, Address, Buffer, Descriptor, Location, aligned
 from vpu.stages.base import Opaque, Stage, is_input, is_output, numbered
@@ -43,6 +44,11 @@ class Record:
         pairs = zip(roles, self.buffers, strict=False)
         return [(role, buffer) for role, buffer in pairs if not buffer.is_absent]
 
+    def label(self, index: int) -> str:
+        """How messages name this stage."""
+        origin = f", from {quoted(self.sources)}" if self.sources else ""
+        return f"stage {index} ({self.stage.name}{origin})"
+
     def inputs(self) -> list[Buffer]:
         return [buffer for role, buffer in self.operands() if is_input(role)]
 
@@ -72,6 +78,10 @@ class Blob:
 
     def save(self, path: StrPath) -> None:
         write_file(path, self.to_bytes())
+
+    def with_sources_of(self, twin: "Blob") -> "Blob":
+        """This blob, with the source nodes that an equal blob in memory knows."""
+        return replace(self, records=_with_sources(self.records, twin.records))
 
     def all_records(self) -> Iterator[tuple[int, Record]]:
         """Every stage with its index. An injected stage follows its host and shares its index."""
@@ -105,6 +115,15 @@ class Blob:
     def __repr__(self) -> str:
         inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))
         return f"<Blob of {len(self.records)} stages from {inputs} to {outputs}>"
+
+
+def _with_sources(records: tuple[Record, ...], twins: tuple[Record, ...]) -> tuple[Record, ...]:
+    return tuple(
+        replace(
+            record, sources=twin.sources, injected=_with_sources(record.injected, twin.injected)
+        )
+        for record, twin in zip(records, twins, strict=True)
+    )
 
 
 def lay_out_ports(descriptors: dict[str, Descriptor], batch: int = 1) -> tuple[Port, ...]:

@@ -15,7 +15,7 @@ class LSTMCell(Stage, code=70):
 
     def operands(self) -> list[str]:
         outputs = {1: ["y"], 2: ["y", "y_cell"]}.get(self.output_count, ["y", "y_hidden", "y_cell"])
-        return ["x", "hidden", "cell", "w", "bias", *outputs, "[tmp]"]
+        return ["x", "hidden", "cell", "w", "bias?", *outputs, "[tmp]"]
 
 
 class Iteration(Fields):

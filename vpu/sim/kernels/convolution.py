@@ -1,0 +1,181 @@
+"""Convolution, pooling and matrix products on the SHAVEs."""
+
+import math
+
+import numpy as np
+
+from vpu.sim.arithmetic import matmul
+from vpu.sim.kernels.activation import per_channel
+from vpu.sim.kernels.registry import kernel
+from vpu.sim.loops import Array
+from vpu.sim.tensor import Tensor, require, require_room
+from vpu.sim.windows import Slide, correlate, correlate_planes, window_max, window_mean
+from vpu.stages import convolution as stages
+
+# Version 5 gives these stages the bias as a last operand, but a Bias stage follows and adds it.
+UnusedBias = Tensor | None
+
+
+def _shaped(flat: Array, *shape: int) -> Array:
+    fits = min(shape) > 0 and flat.size == math.prod(shape)
+    require(fits, f"w has {flat.size} values, but the kernel and channels need {list(shape)}")
+    return flat.reshape(shape)
+
+
+def _matrix(flat: Array, layout: str, *sizes: int) -> Array:
+    """Weights as (K, C * ky * kx), from a layout that is spelt with the letters of "KCyx"."""
+    stored = _shaped(flat, *(sizes["KCyx".index(letter)] for letter in layout))
+    ordered = stored.transpose([layout.index(letter) for letter in "KCyx"])
+    return np.ascontiguousarray(ordered, np.float32).reshape(sizes[0], -1)
+
+
+def _slides(stage: stages.Window, y: Tensor) -> list[Slide]:
+    height, width = y.extents("HW")
+    dilated = isinstance(stage, stages.Convolution)
+    dilation_y, dilation_x = (stage.dilation_y, stage.dilation_x) if dilated else (1, 1)
+    return [
+        Slide(stage.kernel_y, stage.stride_y, stage.pad_top, height, dilation_y),
+        Slide(stage.kernel_x, stage.stride_x, stage.pad_left, width, dilation_x),
+    ]
+
+
+def _convolve(
+    images: Array, slides: list[Slide], y: Tensor, w: Tensor, layout: str, *, depthwise: bool
+) -> None:
+    kernel_size = [slide.kernel for slide in slides]
+    (outputs,) = y.extents("C")
+    weights = w.unpacked(
+        _matrix, layout, outputs, 1 if depthwise else images.shape[1], *kernel_size
+    )
+    if depthwise:
+        filters = weights.reshape(outputs, *kernel_size)
+        results = [correlate_planes(image, filters, slides, y.silicon) for image in images]
+    else:
+        results = [correlate(image, weights, slides, y.silicon) for image in images]
+    y.store_as("NCHW", results[0][None] if len(results) == 1 else np.stack(results))
+
+
+@kernel(stages.Conv, stages.Im2ColConvolution, stages.DepthConv)
+def conv(stage: stages.Convolution, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None) -> None:
+    layout = "KyxC" if isinstance(stage, stages.Im2ColConvolution) else "yxKC"
+    channels = (*x.extents("C"), *y.extents("C"))
+    if isinstance(stage, stages.Conv) and stage.has_narrow_weights(x.is_channel_minor, *channels):
+        layout = "yxCK"
+    depthwise = isinstance(stage, stages.DepthConv)
+    _convolve(x.load_as("NCHW"), _slides(stage, y), y, w, layout, depthwise=depthwise)
+
+
+def _spread(values: Array, factors: tuple[int, ...]) -> Array:
+    """Put factor - 1 zeros between the elements of the last axes."""
+    require(min(factors) >= 1, f"strides or factors are {list(factors)}")
+    leading, sizes = values.shape[: -len(factors)], values.shape[-len(factors) :]
+    shape = (*leading, *((n - 1) * factor + 1 for n, factor in zip(sizes, factors, strict=True)))
+    require_room(shape, "with these strides or factors, the input")
+    result = np.zeros(shape, np.float32)
+    result[..., *(slice(None, None, factor) for factor in factors)] = values
+    return result
+
+
+@kernel(stages.Deconvolution, stages.DepthDeconv)
+def deconv(stage: stages.Window, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None) -> None:
+    images = _spread(x.load_as("NCHW"), (stage.stride_y, stage.stride_x))
+    slides = [
+        slide._replace(stride=1, pad=slide.kernel - 1 - slide.pad) for slide in _slides(stage, y)
+    ]
+    depthwise = isinstance(stage, stages.DepthDeconv)
+    layout = "KCyx" if depthwise and not x.is_channel_minor else "yxKC"
+    _convolve(images, slides, y, w, layout, depthwise=depthwise)
+
+
+@kernel(stages.Upsampling)
+def upsampling(stage: stages.Upsampling, x: Tensor, y: Tensor) -> None:
+    spread = _spread(x.load_as("NCHW"), (stage.factor_z, stage.factor_y, stage.factor_x))
+    starts = (0, stage.pad_front, stage.pad_top, stage.pad_left)
+    result = np.zeros(y.extents("NCHW"), np.float32)
+    inside = [slice(start, start + n) for start, n in zip(starts, spread.shape, strict=True)]
+    fits = min(starts) >= 0 and result[*inside].shape == spread.shape
+    require(fits, "the factors and pads do not fit y")
+    result[*inside] = spread
+    y.store_as("NCHW", result)
+
+
+def _vector_slides(y: Tensor, *vectors: tuple[int, ...]) -> list[Slide]:
+    """From vectors that start with W: kernel, strides, pads, and perhaps dilations."""
+    steps = y.shape[2:]
+    fits = steps and all(len(vector) == len(steps) for vector in vectors)
+    require(fits, f"each parameter vector must have {len(steps)} values")
+    kernels, strides, pads, *dilations = (vector[::-1] for vector in vectors)
+    return [
+        Slide(*values) for values in zip(kernels, strides, pads, steps, *dilations, strict=True)
+    ]
+
+
+@kernel(stages.ConvND)
+def conv_nd(stage: stages.ConvND, x: Tensor, y: Tensor, w: Tensor, bias: Tensor | None) -> None:
+    images, outputs, groups = x.load(), y.shape[1], stage.groups
+    divides = groups > 0 and images.shape[1] % groups == outputs % groups == 0
+    require(divides, f"groups is {groups}, which does not divide the channels")
+    kernel_size = w.shape[2:][::-1]
+    slides = _vector_slides(y, kernel_size, stage.strides, stage.pads_begin, stage.dilations)
+    depth = images.shape[1] // groups * math.prod(kernel_size)
+    weights = w.unpacked(_shaped, groups, outputs // groups, depth)
+    results = [
+        correlate(part, matrix, slides, y.silicon)
+        for image in images
+        for part, matrix in zip(np.split(image, groups), weights, strict=True)
+    ]
+    values = np.stack(results).reshape(y.shape)
+    y.store(values if bias is None else values + per_channel(bias, y))
+
+
+@kernel(stages.MaxPool)
+def max_pool(stage: stages.MaxPool, x: Tensor, y: Tensor) -> None:
+    y.store_as("NCHW", window_max(x.load_as("NCHW"), _slides(stage, y)))
+
+
+@kernel(stages.AvgPool)
+def average_pool(stage: stages.AvgPool, x: Tensor, y: Tensor) -> None:
+    y.store_as("NCHW", window_mean(x.load_as("NCHW"), _slides(stage, y), stage.exclude_pad))
+
+
+@kernel(stages.GlobalMaxPool, stages.GlobalAvgPool)
+def global_pool(stage: stages.Pool, x: Tensor, y: Tensor) -> None:
+    reduce = np.max if isinstance(stage, stages.GlobalMaxPool) else np.mean
+    y.store_as("NC", reduce(x.load_as("NCHW"), axis=(2, 3)))
+
+
+@kernel(stages.PoolND)
+def pool_nd(stage: stages.PoolND, x: Tensor, y: Tensor) -> None:
+    slides = _vector_slides(y, stage.kernel, stage.strides, stage.pads_begin)
+    if stage.method == stages.PoolMethod.MAX:
+        y.store(window_max(x.load(), slides))
+    else:
+        y.store(window_mean(x.load(), slides, stage.exclude_pad))
+
+
+@kernel(stages.FC)
+def fully_connected(
+    stage: stages.FC, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None
+) -> None:
+    items = x.load_as("NHWC")
+    items = items.reshape(len(items), math.prod(items.shape[1:]))
+    weights = w.unpacked(_shaped, items.shape[1], math.prod(y.extents("CHW")))
+    y.store_flat(matmul(items, weights, y.silicon))
+
+
+@kernel(stages.GEMM)
+def gemm(stage: stages.GEMM, a: Tensor, b: Tensor, *rest: Tensor) -> None:
+    y = rest[-1]
+    left, right = np.atleast_2d(a.load()), np.atleast_2d(b.unpacked(_shaped, *b.shape))
+    left = left.mT if stage.transpose_a else left
+    right = right.mT if stage.transpose_b else right
+    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    size = math.prod(batch) * left.shape[-2] * right.shape[-1]
+    fits = left.shape[-1] == right.shape[-2] and size == math.prod(y.shape)
+    require(fits, f"{list(left.shape)} times {list(right.shape)} does not give {list(y.shape)}")
+    values = matmul(left, right, y.silicon).reshape(y.shape)
+    if stage.alpha != 1:
+        values = values * stage.alpha
+    if stage.has_c:
+        values = values + stage.beta * np.broadcast_to(rest[0].load(), y.shape)
+    y.store(values)

@@ -1,0 +1,197 @@
+"""A stage's view of one buffer."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from mo.errors import ModelError
+from vpu.blob import Buffer, DataType, Location
+from vpu.blob.limits import MAX_ELEMENTS
+from vpu.blob.tensors import memory_axes, order_labels
+from vpu.sim import loops
+from vpu.sim.arithmetic import flushed, to_fp16
+from vpu.sim.loops import Array
+from vpu.sim.memory import POISON, Memory
+
+T = TypeVar("T")
+
+_LETTERS = "?WHCND678"
+
+
+class StageFault(ModelError):
+    """A stage cannot run. The simulator fills in which one it is."""
+
+    index: int | None = None
+    sources: tuple[str, ...] = ()
+
+
+def require(condition: object, cause: str) -> None:
+    if not condition:
+        raise StageFault(cause)
+
+
+def require_room(shape: Sequence[int], what: str) -> None:
+    """Guard an array whose size comes from parameters, and not from a checked buffer."""
+    if min(shape, default=0) < 0 or math.prod(shape) > MAX_ELEMENTS:
+        raise StageFault(f"{what} would have shape {list(shape)}")
+
+
+class Tensor:
+    """Loads and stores in logical order. Floats are FP32 on the kernel's side."""
+
+    def __init__(self, memory: Memory, buffer: Buffer, role: str) -> None:
+        self.memory = memory
+        self.silicon = memory.silicon
+        self.buffer = buffer
+        self.role = role
+        descriptor = buffer.descriptor
+        self.dtype = descriptor.dtype
+        self.rank = descriptor.rank
+        self.is_channel_minor = descriptor.is_channel_minor
+        self.is_dynamic = buffer.dims_address is not None
+        axes = memory_axes(descriptor.order)
+        # The letter of each logical axis, such as "NCHW".
+        self.letters = "".join(_LETTERS[order_labels(descriptor.order)[axis]] for axis in axes)
+        self._to_logical = tuple(self.rank - 1 - axis for axis in axes)
+        self._to_stored = tuple(self._to_logical.index(axis) for axis in range(self.rank))
+        self._static_view = None if self.is_dynamic else self._view(descriptor.dims)
+        # For a trace: the values of the last store before they were rounded.
+        self.unrounded: Array | None = None
+        self._last_dims: Sequence[int] | None = None
+
+    @property
+    def stored(self) -> Array:
+        """The raw memory, with the axes in their stored order, outermost first."""
+        if self._static_view is not None:
+            return self._static_view
+        return self._view(self._last_dims or self._run_time_dims())
+
+    @property
+    def raw(self) -> Array:
+        """The raw memory, with the axes in logical order."""
+        return self.stored.transpose(self._to_logical)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.raw.shape
+
+    def axis(self, memory_axis: int) -> int:
+        """The logical axis that a memory axis is."""
+        if not 0 <= memory_axis < self.rank:
+            raise StageFault(f"axis is {memory_axis}, but {self.role} has rank {self.rank}")
+        return self._to_stored[self.rank - 1 - memory_axis]
+
+    def axes(self, letters: str) -> tuple[int, ...]:
+        """The logical axes that have one of these letters."""
+        return tuple(axis for axis, letter in enumerate(self.letters) if letter in letters)
+
+    def extents(self, letters: str) -> tuple[int, ...]:
+        """The size of each named axis, which is 1 for an axis that the tensor lacks."""
+        sizes = dict(zip(self.letters, self.shape, strict=True))
+        return tuple(sizes.get(letter, 1) for letter in letters)
+
+    def load(self) -> Array:
+        stored = self.stored
+        if self.dtype is DataType.FP16:
+            values = np.empty(stored.shape, np.float32)
+            loops.widen(stored, values)
+            if self.silicon.flush_subnormals:
+                values = flushed(values)
+        else:
+            self.require_written(stored)
+            values = stored.copy()
+        return values.transpose(self._to_logical)
+
+    def load_as(self, letters: str) -> Array:
+        """Load with just these axes in this order, adding or dropping axes of size 1."""
+        order = [self.letters.index(letter) for letter in letters if letter in self.letters]
+        order += [axis for axis in range(self.rank) if axis not in order]
+        return self.load().transpose(order).reshape(self.extents(letters))
+
+    def load_integers(self) -> Array:
+        """Indices, axes and lengths. Some stages take them as FP16."""
+        values = self.load()
+        require(np.isfinite(values).all(), f"{self.role} holds inf or NaN in place of an integer")
+        return values.astype(np.int64)
+
+    def unpacked(self, unpack: Callable[..., T], *arguments: Hashable) -> T:
+        """`unpack(flat values, *arguments)`, computed only once if this is a constant."""
+        if self.buffer.address.location is not Location.BLOB or self.is_dynamic:
+            return unpack(self.load().ravel(), *arguments)
+        key = (self.buffer, unpack, arguments)
+        if key not in self.memory.unpacked:
+            self.memory.unpacked[key] = unpack(self.load().ravel(), *arguments)
+        result: T = self.memory.unpacked[key]
+        return result
+
+    def require_written(self, values: Array) -> None:
+        """An integer has no NaN to carry the poison to the outputs, so reading it is an error."""
+        is_scratch = self.buffer.address.location not in (Location.INPUT, Location.BLOB)
+        if self.dtype is DataType.S32 and is_scratch and (values == POISON).any():
+            raise StageFault(f"{self.role} holds integers that no stage has written")
+
+    def store(self, values: Array) -> None:
+        stored = self.stored
+        shape = stored.transpose(self._to_logical).shape
+        if values.shape != shape:
+            raise StageFault(
+                f"the result has shape {list(values.shape)}, but {self.role} has {list(shape)}"
+            )
+        if self.memory.is_traced:
+            self.unrounded = values
+        values = values.transpose(self._to_stored)
+        if self.dtype is DataType.FP16:
+            to_fp16(values.astype(np.float32, copy=False), stored, self.silicon)
+        elif values.dtype.kind == "f" and self.dtype is not DataType.FP32:
+            limits = np.iinfo(stored.dtype)
+            stored[...] = np.nan_to_num(values.astype(np.float64)).clip(limits.min, limits.max)
+        else:
+            stored[...] = values
+
+    def store_flat(self, values: Array) -> None:
+        """Store values that are in logical order, but perhaps of another rank."""
+        shape = self.shape
+        self.store(values.reshape(shape) if values.size == math.prod(shape) else values)
+
+    def store_as(self, letters: str, values: Array) -> None:
+        """The reverse of `load_as`."""
+        if values.shape != (extents := self.extents(letters)):
+            raise StageFault(
+                f"the result has {letters} = {list(values.shape)}, "
+                f"but {self.role} has {list(extents)}"
+            )
+        order = [letters.index(letter) for letter in self.letters if letter in letters]
+        order += [axis for axis in range(len(letters)) if axis not in order]
+        self.store_flat(values.transpose(order))
+
+    def store_counted(self, values: Array, fill: int) -> None:
+        """Store the result of a stage that finds its size itself, before any stage notes it."""
+        require(values.ndim == self.rank, f"{self.role} must have rank {values.ndim}")
+        if self.is_dynamic:
+            self._last_dims = values.transpose(self._to_stored).shape[::-1]
+            self.store(values)
+        else:
+            whole = np.full(self.shape, fill, values.dtype)
+            whole[tuple(map(slice, values.shape))] = values
+            self.store(whole)
+
+    def _run_time_dims(self) -> list[int]:
+        assert self.buffer.dims_address is not None
+        words = self.memory.view(self.buffer.dims_address, DataType.S32, [self.rank], [4])
+        dims: list[int] = words.tolist()
+        require(POISON not in dims, f"no stage has written the dims of {self.role}")
+        return dims
+
+    def _view(self, dims: Sequence[int]) -> Array:
+        strides = self.buffer.descriptor.strides
+        if self.is_dynamic:
+            require_room(dims, self.role)
+            rows = zip(dims, strides, strides[1:], strict=False)
+            if any(dim * stride > outer for dim, stride, outer in rows):
+                raise StageFault(f"the run-time dims {dims} of {self.role} exceed its upper bound")
+        try:
+            return self.memory.view(self.buffer.address, self.dtype, dims, strides)
+        except (TypeError, ValueError):
+            raise StageFault(f"{self.role}, with dims {list(dims)}, leaves its arena") from None
