@@ -9,7 +9,7 @@ from mo import ops
 from mo.errors import InvalidOp
 from mo.ir import Array, DType, Graph, Node, Op, Provenance, TensorType, Value
 from mo.ir.provenance import UNKNOWN
-from mo.ir.shapes import axis_of
+from mo.ir.shapes import axis_of, broadcast
 from mo.ir.types import shape_text
 
 #: A value, or something to make a constant of.
@@ -102,6 +102,51 @@ class Builder:
 
     def minimum(self, a: Operand, b: Operand) -> Value:
         return self(ops.Minimum(), a, b)
+
+    def select(self, condition: Value, chosen: Operand, otherwise: Operand) -> Value:
+        """numpy's `where`. At least one choice must be a value or an array, to give the type."""
+        choices = chosen, otherwise
+        typed = self.value(
+            next(c for c in choices if isinstance(c, Value | np.ndarray | np.generic))
+        )
+        first, second = (self.value(choice, typed.dtype) for choice in choices)
+        shape = broadcast(first.shape, second.shape)
+        pairs = zip(condition.shape[::-1], shape[::-1], strict=False)
+        if condition.rank > len(shape) or any(a != 1 and b in (1, None) for a, b in pairs):
+            # Select stretches the condition to the choices, but never the other way.
+            stretch = ops.Broadcast(mode="bidirectional")
+            if first.known is not None and second.known is None:
+                first = self(stretch, first, self.shape_of(condition))
+            else:
+                second = self(stretch, second, self.shape_of(condition))
+        return self(ops.Select(), condition, first, second)
+
+    def matmul(
+        self, a: Operand, b: Operand, transpose_a: bool = False, transpose_b: bool = False
+    ) -> Value:
+        return self(ops.MatMul(transpose_a=transpose_a, transpose_b=transpose_b), a, b)
+
+    def reduce(
+        self, kind: type[ops.Reduction], x: Value, axes: Iterable[int], keep_dims: bool = False
+    ) -> Value:
+        return self(kind(keep_dims=keep_dims), x, [axis_of(axis, x.rank) for axis in axes])
+
+    def split(self, x: Value, axis: int, parts: int | Sequence[int] | Value) -> Sequence[Value]:
+        """Into that many equal parts, or into parts of those lengths."""
+        if isinstance(parts, int):
+            return self.node(ops.Split(num_splits=parts), x, axis_of(axis, x.rank)).outputs
+        return self.node(ops.VariadicSplit(), x, axis_of(axis, x.rank), parts).outputs
+
+    def size_of(self, x: Value, axis: int) -> Value:
+        """The size of one axis as an i64 scalar: a constant where it is fixed."""
+        size = x.shape[axis_of(axis, x.rank)]
+        if size is None:
+            return self.gather(self(ops.ShapeOf(), x), axis_of(axis, x.rank))
+        return self.const(size)
+
+    def arange(self, count: Value | int) -> Value:
+        """0 to count - 1, as i64."""
+        return self(ops.Range(output_type=DType.i64), 0, count, 1)
 
     def convert(self, x: Value, dtype: DType) -> Value:
         return x if x.dtype is dtype else self(ops.Convert(destination_type=dtype), x)

@@ -5,13 +5,21 @@ class, such as MaxPool8, is a later version that is built only for what the plai
 """
 
 from mo.ir.leaves import *
+from mo.ops.activation import *
 from mo.ops.arithmetic import *
 from mo.ops.cast import *
 from mo.ops.convolution import *
+from mo.ops.generation import *
 from mo.ops.indexing import *
+from mo.ops.logic import *
+from mo.ops.matrix import *
+from mo.ops.movement import *
 from mo.ops.normalization import *
 from mo.ops.pooling import *
 from mo.ops.quantization import *
+from mo.ops.reduction import *
 from mo.ops.resize import *
+from mo.ops.scatter import *
 from mo.ops.shape import *
+from mo.ops.unary import *
 from mo.ops.window import Window as Window

@@ -43,6 +43,25 @@ class Divide(Binary, opset=1):
         return a // b if self.m_pythondiv else (a - np.fmod(a, b)) // b
 
 
+class Mod(Binary, opset=1):
+    """The remainder that has the sign of the dividend."""
+
+    evaluate = np.fmod
+
+
+class FloorMod(Binary, opset=1):
+    """The remainder that has the sign of the divisor."""
+
+    evaluate = np.mod
+
+
+class SquaredDifference(Binary, opset=1):
+    commutative = True
+
+    def evaluate(self, a: Array, b: Array) -> Array:
+        return np.asarray(np.square(a - b))
+
+
 class Maximum(Binary, opset=1):
     commutative = True
     evaluate = np.maximum
