@@ -32,6 +32,7 @@ class Options(NamedTuple):
     input_symbol: StrPath | None = None
     saved_model_dir: StrPath | None = None
     saved_model_tags: str | None = None
+    saved_model_signature: str | None = None
     input_model_is_text: bool = False
     input_checkpoint: StrPath | None = None
     input_meta_graph: StrPath | None = None
@@ -137,6 +138,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("input_symbol", "MXNet: the symbol JSON", metavar="FILE")
     add("saved_model_dir", "TensorFlow: a SavedModel, in place of MODEL", metavar="DIR")
     add("saved_model_tags", "TensorFlow: which graph of a SavedModel", metavar="TAGS")
+    add("saved_model_signature", "TensorFlow: which of its signatures", metavar="KEY")
     add("input_model_is_text", "TensorFlow: the GraphDef is text", action="store_true")
     add("input_checkpoint", "TensorFlow: variables for an unfrozen graph", metavar="PREFIX")
     add("input_meta_graph", "TensorFlow: a .meta file, in place of MODEL", metavar="FILE")

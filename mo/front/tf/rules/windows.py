@@ -1,0 +1,264 @@
+"""Convolutions and pools. The IR's want channels first, so each is wrapped in Transposes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mo import ops
+from mo.builder import Builder
+from mo.errors import InvalidOp, Unsupported
+from mo.front import idioms
+from mo.front.source import SourceNode
+from mo.front.tf.dialect import from_channels_first, tf_op, to_channels_first
+from mo.ir import Value
+from mo.ops.window import extent
+
+_CONVOLUTIONS = ops.Convolution | ops.GroupConvolution
+
+
+def _spatial(values: Sequence[int], data_format: str, neutral: int = 1) -> tuple[int, ...]:
+    """The entries for the spatial axes, out of one for every axis."""
+    if not values:
+        return ()
+    if data_format.startswith("NC"):
+        batch, channels, *spatial = values
+    else:
+        batch, *spatial, channels = values
+    if batch != neutral or channels != neutral:
+        raise Unsupported("windows over the batch or the channels are not supported")
+    return tuple(spatial)
+
+
+def _padding(padding: str, explicit: Sequence[int], data_format: str) -> dict[str, Any]:
+    if padding == "EXPLICIT":
+        begin, end = (_spatial(explicit[side::2], data_format, 0) for side in (0, 1))
+        return {"pads_begin": begin, "pads_end": end}
+    if padding not in ("SAME", "VALID"):
+        raise InvalidOp(f'there is no padding "{padding}"')
+    return {"auto_pad": "same_upper"} if padding == "SAME" else {}
+
+
+def _filters(b: Builder, weights: Value, is_depthwise: bool) -> Value:
+    """From [*kernel, inputs, outputs or multiplier] to [outputs, inputs of a group, *kernel]."""
+    *kernel, inputs, outputs = weights.type.static_shape
+    shape = [*kernel, 1, inputs * outputs] if is_depthwise else [*kernel, inputs, outputs]
+    order = [len(kernel) + 1, len(kernel), *range(len(kernel))]
+    if isinstance(weights.op, ops.Const):
+        return b.const(weights.data.reshape(shape).transpose(order))
+    return b.transpose(b.reshape(weights, shape) if is_depthwise else weights, order)
+
+
+@tf_op("Conv2D", "Conv3D", "DepthwiseConv2dNative")
+def convolution(
+    b: Builder,
+    x: Value,
+    weights: Value,
+    *,
+    node: SourceNode,
+    strides: Sequence[int],
+    padding: str,
+    explicit_paddings: Sequence[int] = (),
+    dilations: Sequence[int] = (),
+    data_format: str = "NHWC",
+) -> Value:
+    is_depthwise = node.op.startswith("Depthwise")
+    x = to_channels_first(b, x, data_format)
+    channels, inputs = x.shape[1], weights.type.static_shape[-2]
+    # Conv2D is grouped when the input has a multiple of the channels that the weights take.
+    groups = inputs if is_depthwise else max((channels or inputs) // inputs, 1)
+    y = idioms.convolution(
+        b,
+        x,
+        _filters(b, weights, is_depthwise),
+        groups,
+        strides=_spatial(strides, data_format),
+        dilations=_spatial(dilations, data_format),
+        **_padding(padding, explicit_paddings, data_format),
+    )
+    return from_channels_first(b, y, data_format)
+
+
+@tf_op("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
+def transposed_convolution(
+    b: Builder,
+    sizes: Value,
+    weights: Value,
+    x: Value,
+    *,
+    node: SourceNode,
+    strides: Sequence[int],
+    padding: str,
+    explicit_paddings: Sequence[int] = (),
+    dilations: Sequence[int] = (),
+    data_format: str = "NHWC",
+) -> Value:
+    """The transpose of the convolution that would take a tensor of these `sizes` to `x`."""
+    is_depthwise = node.op.startswith("Depthwise")
+    *kernel, inputs, _ = weights.type.static_shape
+    steps = _spatial(strides, data_format)
+    gaps = _spatial(dilations, data_format) or (1,) * len(kernel)
+    first, groups = 0, inputs if is_depthwise else 1
+    if len(sizes.elements()) == x.rank:  # otherwise they are the spatial sizes alone
+        first, channel = (2, 1) if data_format.startswith("NC") else (1, -1)
+        groups = groups if is_depthwise else max((sizes.elements()[channel] or 0) // inputs, 1)
+    x, filters = to_channels_first(b, x, data_format), _filters(b, weights, is_depthwise)
+    wanted = b.slice(b.vector(sizes), 0, first, first + len(kernel))
+
+    # Uncropped, the result would reach this far. What exceeds the wanted size is the padding.
+    spans = [extent(taps, gap) for taps, gap in zip(kernel, gaps, strict=True)]
+    reach = b.add(b.mul(b.sub(b.shape_of(x, range(2, x.rank)), 1), steps), spans)
+    pads = _padding(padding, explicit_paddings, data_format)
+    begin = b.const(pads.get("pads_begin", [0] * len(kernel)))
+    if padding == "SAME":
+        begin = b.div(b.maximum(b.sub(reach, wanted), 0), 2)
+    end = b.sub(b.sub(reach, begin), wanted)
+
+    def spread(**crop: Any) -> Value:
+        return idioms.transposed_convolution(
+            b, x, filters, groups, strides=steps, dilations=gaps, **crop
+        )
+
+    if end.known is not None:
+        if any(-excess >= step for excess, step in zip(end.ints(), steps, strict=True)):
+            raise InvalidOp(f"no convolution takes the sizes {list(wanted.ints())} to {x.type}")
+        y = spread(
+            pads_begin=begin.ints(),
+            pads_end=[max(excess, 0) for excess in end.ints()],
+            output_padding=[max(-excess, 0) for excess in end.ints()],
+        )
+    else:
+        y = spread(output_padding=[step - 1 for step in steps])
+        y = b(ops.Slice(), y, begin, b.add(begin, wanted), [1] * len(steps), list(range(2, x.rank)))
+    return from_channels_first(b, y, data_format)
+
+
+@tf_op("MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D")
+def pool(
+    b: Builder,
+    x: Value,
+    *,
+    node: SourceNode,
+    ksize: Sequence[int],
+    strides: Sequence[int],
+    padding: str,
+    explicit_paddings: Sequence[int] = (),
+    data_format: str = "NHWC",
+) -> Value:
+    window = {
+        "kernel": _spatial(ksize, data_format),
+        "strides": _spatial(strides, data_format),
+        **_padding(padding, explicit_paddings, data_format),
+    }
+    is_max = node.op.startswith("Max")
+    op = ops.MaxPool(**window) if is_max else ops.AvgPool(**window, exclude_pad=True)
+    return from_channels_first(b, b(op, to_channels_first(b, x, data_format)), data_format)
+
+
+@tf_op("MaxPoolV2", "AvgPoolV2")
+def pool_by_operands(
+    b: Builder,
+    x: Value,
+    kernel: Value,
+    steps: Value,
+    *,
+    node: SourceNode,
+    padding: str,
+    data_format: str = "NHWC",
+) -> Value:
+    ksize, strides = kernel.ints(), steps.ints()
+    return pool(
+        b, x, node=node, ksize=ksize, strides=strides, padding=padding, data_format=data_format
+    )
+
+
+@tf_op("ExtractImagePatches")
+def image_patches(
+    b: Builder,
+    x: Value,
+    *,
+    ksizes: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+) -> Value:
+    """One strided slice for each element of the kernel, joined along the channels."""
+    kernel, steps, gaps = (_spatial(values, "NHWC") for values in (ksizes, strides, rates))
+    if not 0 < math.prod(kernel) <= 1 << 12:
+        raise Unsupported(f"patches of {list(kernel)} are too large, or empty")
+    spans = np.array([extent(taps, gap) for taps, gap in zip(kernel, gaps, strict=True)])
+    if _padding(padding, (), "NHWC"):
+        last = b(ops.FloorMod(), b.sub(b.shape_of(x, [1, 2]), 1), steps)
+        total = b.maximum(b.sub(spans - 1, last), 0)
+        begin = b.div(total, 2)
+        pads = b.vector(0, begin, 0), b.vector(0, b.sub(total, begin), 0)
+        x = b(ops.Pad(), x, *pads, b.const(0, x.dtype))
+    taps = []
+    for tap in np.ndindex(kernel):
+        start = np.multiply(tap, gaps)
+        stop = [int(offset) or ops.OPEN_END for offset in start + 1 - spans]
+        taps.append(b(ops.Slice(), x, start, stop, steps, [1, 2]))
+    return b.concat(taps, 3)
+
+
+def _per_axis(b: Builder, x: Value, block: Value, margins: Value) -> list[Value]:
+    """TensorFlow lists just the axes that are split into blocks; the IR lists them all."""
+    rest = x.rank - 1 - len(block.elements())
+    before, after = (b.vector(0, b.gather(margins, side, 1), [0] * rest) for side in (0, 1))
+    return [b.vector(1, block, [1] * rest), before, after]
+
+
+@tf_op("SpaceToBatchND")
+def space_to_batch(b: Builder, x: Value, block: Value, paddings: Value) -> Value:
+    return b(ops.SpaceToBatch(), x, *_per_axis(b, x, block, paddings))
+
+
+@tf_op("BatchToSpaceND")
+def batch_to_space(b: Builder, x: Value, block: Value, crops: Value) -> Value:
+    operands = _per_axis(b, x, block, crops)
+    return _dilated(b, x, *operands) or b(ops.BatchToSpace(), x, *operands)
+
+
+def _dilated(b: Builder, x: Value, block: Value, *crops: Value) -> Value | None:
+    """The dilated convolution that TensorFlow spells as SpaceToBatch, Conv2D, BatchToSpace.
+
+    Conv1D puts an axis in before it and takes that out afterwards.
+    """
+    chain = []
+    while isinstance(x.op, ops.Transpose | ops.Squeeze | ops.Unsqueeze | _CONVOLUTIONS):
+        chain.append(x.node)
+        x = x.node.inputs[0]
+    if not isinstance(x.op, ops.SpaceToBatch):
+        return None
+    source, their_block, *pads = x.node.inputs
+    if any(value.known is None for value in (block, their_block, *pads, *crops)):
+        return None
+    margins = [pad.data - crop.data for pad, crop in zip(pads, crops, strict=True)]
+    if block.ints() != their_block.ints() or np.min(margins) < 0:
+        return None
+    # For each axis, as it moves down the chain: its number, its dilation and its two pads.
+    columns = np.array([range(x.rank), block.data, *margins]).T.tolist()
+    x, convolutions = source, 0
+    for node in reversed(chain):
+        op, operand = node.op, node.inputs[1]
+        if isinstance(op, _CONVOLUTIONS):
+            _, dilations, begin, end = zip(*columns, strict=True)
+            is_plain = op.auto_pad == "explicit" and not any(op.pads_begin + op.pads_end)
+            if not is_plain or {*op.strides, *op.dilations} != {1} or columns[0][0] != 0:
+                return None
+            if columns[1][1:] != [1, 0, 0]:  # the channels
+                return None
+            op = op.replace(dilations=dilations[2:], pads_begin=begin[2:], pads_end=end[2:])
+            convolutions += 1
+        elif isinstance(op, ops.Transpose):
+            columns = [columns[axis] for axis in operand.ints()]
+        elif len(operand.ints()) != 1:
+            return None
+        elif isinstance(op, ops.Unsqueeze):
+            columns.insert(operand.ints()[0] % (x.rank + 1), [-1, 1, 0, 0])
+        elif columns.pop(operand.ints()[0])[0] != -1:
+            return None
+        x = b.remake(node, x, operand, op=op).outputs[0]
+    is_in_place = [column[0] for column in columns] == list(range(source.rank))
+    return x if convolutions == 1 and is_in_place else None
