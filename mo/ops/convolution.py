@@ -86,9 +86,7 @@ class Transposed(Filtering):
     ) -> Window:
         """The convolution that this op is the transpose of: its `input` is this op's result."""
         sizes, kernel = spatial_shape(x), self._kernel(weights)
-        full = [
-            self._full(axis, *both) for axis, both in enumerate(zip(sizes, kernel, strict=True))
-        ]
+        full = [self._full(axis, size, kernel[axis]) for axis, size in enumerate(sizes)]
         explicit = self.auto_pad == "explicit"
         begin, end = (self.pads_begin, self.pads_end) if explicit else ((0,) * len(sizes),) * 2
         if output_shape is None:

@@ -108,7 +108,7 @@ class Interpolate(Op, opset=4):
         sources = np.floor(at).astype(np.intp) + np.arange(1 - radius, 1 + radius)[:, None]
         distance = np.abs(sources - at) * slope
         if self.mode == "cubic":
-            return sources.clip(0, size - 1), _cubic(distance, self.cube_coeff)
+            return sources.clip(0, size - 1), cubic_weights(distance, self.cube_coeff)
         weights = np.maximum(1 - distance, 0) * ((sources >= 0) & (sources < size))
         total = weights.sum(0)
         return sources.clip(0, size - 1), weights / np.where(total == 0, 1, total)
@@ -124,7 +124,7 @@ def _scaled_dim(size: Dim, scale: float | None) -> Dim:
     return None if size is None or scale is None else Interpolate.scaled(size, scale)
 
 
-def _cubic(distance: Array, a: float) -> Array:
+def cubic_weights(distance: Array, a: float) -> Array:
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (((distance - 5) * distance + 8) * distance - 4)
     return np.where(distance <= 1, near, far)
