@@ -1,6 +1,6 @@
 """TF1's dataflow control (Enter, Merge, Switch...) restated as the While and If of TF2.
 
-Afterwards the table has no cycles, and control edges carry no meaning that data edges lack.
+Afterwards the table has no cycles, and no control edge decides whether a node runs.
 """
 
 from collections import defaultdict
@@ -12,14 +12,6 @@ from mo.front.tf.graph import Body, Nodes, Port, TfNode, through_identities, ups
 _Guard: TypeAlias = tuple[Port, int]  # a predicate, and the side of its Switch: 0 false, 1 true
 
 _SWITCHES = ("Switch", "RefSwitch")
-WRITES_VARIABLE = frozenset(
-    {
-        *("Assign", "AssignAdd", "AssignSub"),
-        *("AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"),
-        *("ResourceScatterAdd", "ResourceScatterUpdate", "ResourceScatterNdUpdate"),
-        "ResourceStridedSliceAssign",
-    }
-)
 
 
 def structure_loops(nodes: Nodes) -> None:
@@ -135,17 +127,3 @@ def structure_branches(nodes: Nodes) -> set[str]:
             of_controls = [guards[name] for name in node.controls]
             guards[node.name] = frozenset().union(*of_inputs, *of_controls)
     return {name for name, held in guards.items() if held}
-
-
-def expose_writes(nodes: Nodes) -> None:
-    """Make a node that waits for a write to a variable read that write, so that it is refused.
-
-    Control edges are otherwise dropped, and a stateful model would quietly lose its state.
-    """
-    writes: dict[str, Port] = {}
-    for node in list(upstream(nodes, nodes, lambda node: node.controls)):
-        if node.op in WRITES_VARIABLE:
-            writes[node.name] = Port(node.name)
-        elif write := next((writes[name] for name in node.controls if name in writes), None):
-            writes[node.name] = write
-            nodes[node.name] = node._replace(inputs=(*node.inputs, write))

@@ -7,7 +7,7 @@ from mo.builder import Builder
 from mo.errors import Unsupported
 from mo.front.dialect import Dialect, Translator
 from mo.front.source import SourceNode
-from mo.front.tf.dataflow import WRITES_VARIABLE
+from mo.front.tf.state import WRITES
 from mo.front.tf.values import DataType
 from mo.ir import Array, DType, Value
 from mo.ir.execute import fold
@@ -59,7 +59,7 @@ TENSORFLOW = TfDialect()
 tf_op = TENSORFLOW.op
 
 TENSORFLOW.refused |= dict.fromkeys(
-    WRITES_VARIABLE, "it changes a variable, and a converted model keeps no state between runs"
+    WRITES, "it changes a variable, and a converted model keeps no state between runs"
 )
 TENSORFLOW.refused |= dict.fromkeys(
     ("RandomStandardNormal", "RandomUniform", "RandomUniformInt", "TruncatedNormal", "Multinomial"),

@@ -72,6 +72,11 @@ class TfNode(NamedTuple):
     def predecessors(self) -> list[str]:
         return [*(port.node for port in self.inputs), *self.controls]
 
+    def bodies(self) -> list["Body"]:
+        branches = self.attrs.get("branches")
+        values = branches if isinstance(branches, tuple) else self.attrs.values()
+        return [value for value in values if isinstance(value, Body)]
+
 
 Nodes: TypeAlias = dict[str, TfNode]
 
@@ -89,7 +94,7 @@ def upstream(
 ) -> Iterator[TfNode]:
     """Each node after its `sources`. Cycles and missing nodes are for the caller to notice."""
     seen: set[str] = set()
-    stack: list[str | TfNode] = list(starts)[::-1]
+    stack: list[str | TfNode] = [*reversed(list(starts))]
     while stack:
         item = stack.pop()
         if isinstance(item, TfNode):

@@ -14,9 +14,8 @@ from mo.formats.text import decode_text
 from mo.front.tf.checkpoint import Checkpoint
 from mo.front.tf.graph import Nodes, Port, TfNode, flatten, through_identities
 from mo.front.tf.schema import TF
+from mo.front.tf.state import VARIABLES
 from mo.front.tf.values import StoredTensor, dims
-
-VARIABLES = ("VarHandleOp", "Variable", "VariableV2")
 
 _DEFAULT_SIGNATURE = "serving_default"
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21

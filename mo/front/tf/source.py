@@ -11,7 +11,8 @@ from mo.front.source import Declared, SourceGraph, SourceNode
 from mo.front.tf import dataflow
 from mo.front.tf.dialect import dtype_of
 from mo.front.tf.graph import OUTPUT_NAMES, Body, Nodes, Port, TfNode, upstream
-from mo.front.tf.model import VARIABLES, Model
+from mo.front.tf.model import Model
+from mo.front.tf.state import VARIABLES, WRITES, expose_writes
 from mo.front.tf.values import DataType
 from mo.ir import DType
 
@@ -29,7 +30,7 @@ _NO_RESULT = frozenset(
     | {"IsVariableInitialized", "VarIsInitializedOp", "Save", "SaveV2", "SaveSlices", "Switch"}
     | {"MakeIterator", "IteratorToStringHandle", "QueueEnqueueV2", "QueueEnqueueManyV2"}
     | {"QueueCloseV2", "QueueSizeV2", "InitializeTableV2", "LookupTableImportV2"}
-    | {*VARIABLES, *dataflow.WRITES_VARIABLE}
+    | {*VARIABLES, *WRITES}
 )
 
 
@@ -62,13 +63,13 @@ def source_graph(model: Model) -> SourceGraph:
     unread = [nodes[name] for name in model.own_nodes if name not in read]
     dataflow.structure_loops(nodes)
     in_branches = dataflow.structure_branches(nodes)
-    dataflow.expose_writes(nodes)
     outputs = model.outputs or {
         str(port): port
         for node in unread
         if node.name not in in_branches and _is_result(nodes, node)
         for port in _results(node)
     }
+    expose_writes(nodes, outputs.values())
     fed = _fed_ports(nodes, outputs.values())
     inputs = model.inputs or {str(port): port for port in fed}
     keys = {port: key for key, port in inputs.items()}

@@ -7,7 +7,7 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import ModelError
 from mo.front.tf.dialect import FLOAT, Complex, dtype_of, takes_objects, tf_op
-from mo.front.tf.model import VARIABLES
+from mo.front.tf.state import VARIABLES
 from mo.front.tf.values import DataType, StoredTensor
 from mo.ir import Array, DType, Value
 

@@ -7,7 +7,6 @@ from mo import ops
 from mo.builder import Builder
 from mo.front.tf.dialect import tf_op
 from mo.ir import DType, Op, Value
-from mo.ir.shapes import broadcast
 
 _UNARY: dict[str, Op] = {
     "Abs": ops.Abs(),
@@ -25,6 +24,10 @@ _UNARY: dict[str, Op] = {
     "Exp": ops.Exp(),
     "Floor": ops.Floor(),
     "Inv": ops.Power(power=-1),
+    "Invert": ops.BitwiseNot(),
+    "IsFinite": ops.IsFinite(),
+    "IsInf": ops.IsInf(),
+    "IsNan": ops.IsNaN(),
     "Log": ops.Log(),
     "LogicalNot": ops.LogicalNot(),
     "Mish": ops.Mish(),
@@ -45,6 +48,9 @@ _UNARY: dict[str, Op] = {
 _BINARY: dict[str, Op] = {
     "Add": ops.Add(),
     "AddV2": ops.Add(),
+    "BitwiseAnd": ops.BitwiseAnd(),
+    "BitwiseOr": ops.BitwiseOr(),
+    "BitwiseXor": ops.BitwiseXor(),
     "Div": ops.Divide(m_pythondiv=False),
     "FloorMod": ops.FloorMod(),
     "Greater": ops.Greater(),
@@ -107,21 +113,6 @@ def expm1(b: Builder, x: Value) -> Value:
 @tf_op("Erfc")
 def erfc(b: Builder, x: Value) -> Value:
     return b.sub(1, b(ops.Erf(), x))
-
-
-@tf_op("IsNan")
-def is_nan(b: Builder, x: Value) -> Value:
-    return b(ops.IsNaN(), x)
-
-
-@tf_op("IsInf")
-def is_inf(b: Builder, x: Value) -> Value:
-    return b(ops.IsInf(), x)
-
-
-@tf_op("IsFinite")
-def is_finite(b: Builder, x: Value) -> Value:
-    return b(ops.Less(), b(ops.Abs(), x), math.inf)
 
 
 @tf_op("Relu")
@@ -199,7 +190,7 @@ def atan2(b: Builder, y: Value, x: Value) -> Value:
         return b(ops.Less(), b.add(value, b.div(1, value)), 0)
 
     angle = b(ops.Atan(), _zero_where_zero(b, y, b.div(y, x)))
-    half_turn = b(ops.Select(), is_negative(y), -math.pi, b.full_like(y, math.pi))
+    half_turn = b.select(is_negative(y), -math.pi, b.const(math.pi, y.dtype))
     return b(ops.Select(), is_negative(x), b.add(angle, half_turn), angle)
 
 
@@ -226,11 +217,7 @@ def clip_by_value(b: Builder, x: Value, low: Value, high: Value) -> Value:
 
 @tf_op("SelectV2")
 def select(b: Builder, condition: Value, then: Value, otherwise: Value) -> Value:
-    choices = broadcast(then.shape, otherwise.shape)
-    if condition.rank and (None in choices or broadcast(choices, condition.shape) != choices):
-        # The IR stretches the condition to fit the choices, but not them to fit it.
-        otherwise = b(ops.Broadcast(mode="bidirectional"), otherwise, b.shape_of(condition))
-    return b(ops.Select(), condition, then, otherwise)
+    return b.select(condition, then, otherwise)
 
 
 @tf_op("Select")

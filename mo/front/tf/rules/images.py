@@ -1,6 +1,7 @@
 """Resizing and cropping of NHWC images."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,20 @@ from mo.errors import InvalidOp, Unsupported
 from mo.front.tf.dialect import from_channels_first, tf_op, to_channels_first
 from mo.ir import Array, DType, Op, Value
 
+_LONGEST_SIDE = 1 << 16
 _LARGEST_MATRIX = 1 << 26
 _CUBIC_TABLE_STEPS = 1024  # TensorFlow looks its weights up, at this resolution
+
+
+def _interpolation(mode: Any, align_corners: bool, centres: Any) -> ops.Interpolate:
+    return ops.Interpolate(
+        mode=mode,
+        shape_calculation_mode="sizes",
+        coordinate_transformation_mode="align_corners"
+        if align_corners
+        else centres or "asymmetric",
+        nearest_mode="round_prefer_ceil" if align_corners else "floor",
+    )
 
 
 def _interpolated(b: Builder, x: Value, size: Value, op: Op) -> Value:
@@ -28,12 +41,7 @@ def bilinear(
     align_corners: bool = False,
     half_pixel_centers: bool = False,
 ) -> Value:
-    unaligned = "half_pixel" if half_pixel_centers else "asymmetric"
-    op = ops.Interpolate(
-        mode="linear_onnx",
-        shape_calculation_mode="sizes",
-        coordinate_transformation_mode="align_corners" if align_corners else unaligned,
-    )
+    op = _interpolation("linear_onnx", align_corners, "half_pixel" if half_pixel_centers else None)
     return _interpolated(b, b.convert(x, DType.f32), size, op)
 
 
@@ -46,32 +54,31 @@ def nearest(
     align_corners: bool = False,
     half_pixel_centers: bool = False,
 ) -> Value:
-    unaligned = "tf_half_pixel_for_nn" if half_pixel_centers else "asymmetric"
-    sizes = list(zip(x.shape[1:3], size.elements(), strict=True))
-    if all(old and new and new % old == 0 for old, new in sizes):
-        unaligned = "asymmetric"  # the same for whole factors, and more widely supported
-    op = ops.Interpolate(
-        mode="nearest",
-        shape_calculation_mode="sizes",
-        coordinate_transformation_mode="align_corners" if align_corners else unaligned,
-        nearest_mode="round_prefer_ceil" if align_corners else "floor",
+    sizes = [
+        (old, new)
+        for old, new in zip(x.shape[1:3], size.elements(), strict=True)
+        if old and new and max(old, new) <= _LONGEST_SIDE
+    ]
+    centred = _interpolation(
+        "nearest", align_corners, "tf_half_pixel_for_nn" if half_pixel_centers else None
     )
-    if not all(old and new and max(old, new) ** 2 <= _LARGEST_MATRIX for old, new in sizes):
-        return _interpolated(b, x, size, op)
+    if len(sizes) < 2:
+        return _interpolated(b, x, size, centred)
+    picks = [_nearest_pixels(old, new, align_corners, half_pixel_centers) for old, new in sizes]
+    # The plainest mode comes first, since more devices have it; for whole factors it is the same.
+    for op in (_interpolation("nearest", False, None), centred):
+        ours = [op.nearest_sources(old, new, float(np.float32(new / old))) for old, new in sizes]
+        if all(map(np.array_equal, picks, ours)):
+            return _interpolated(b, x, size, op)
     # TensorFlow multiplies by old / new where the IR divides by new / old. In float32 the two
     # can fall on either side of a tie, and then only a Gather picks TensorFlow's pixels.
-    picks, is_same = [], True
-    for old, new in zip(x.type._replace(shape=x.shape[1:3]).static_shape, size.ints(), strict=True):
-        at = (np.arange(new, dtype=np.float32) + 0.5 * half_pixel_centers) * _step(
-            old, new, align_corners
-        )
-        picks.append(np.floor(at.astype(np.float64) + 0.5 * align_corners).clip(0, old - 1))
-        is_same &= np.array_equal(picks[-1], op.nearest_sources(old, new, np.float32(new / old)))
-    if is_same:
-        return _interpolated(b, x, size, op)
-    for axis, indices in enumerate(picks, 1):
-        x = b.gather(x, indices.astype(np.int64), axis)
-    return x
+    return b.gather(b.gather(x, picks[0], 1), picks[1], 2)
+
+
+def _nearest_pixels(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Array:
+    centres = np.arange(new, dtype=np.float32) + 0.5 * half_pixel_centers
+    at = (centres * _step(old, new, align_corners)).astype(np.float64)
+    return np.floor(at + 0.5 * align_corners).clip(0, old - 1).astype(np.int64)
 
 
 def _step(old: int, new: int, align_corners: bool) -> np.float32:
@@ -87,8 +94,8 @@ def _by_matrices(b: Builder, x: Value, size: Value, matrix: Callable[[int, int],
     if not all(0 < count <= _LARGEST_MATRIX for count in (height * new_height, width * new_width)):
         raise Unsupported(f"cannot resize {x.type} to {new_height}x{new_width}")
     x = to_channels_first(b, b.convert(x, DType.f32))
-    x = b(ops.MatMul(), x, b.const(matrix(width, new_width).T, DType.f32))
-    x = b(ops.MatMul(), b.const(matrix(height, new_height), DType.f32), x)
+    x = b.matmul(x, b.const(matrix(width, new_width).T, DType.f32))
+    x = b.matmul(b.const(matrix(height, new_height), DType.f32), x)
     return from_channels_first(b, x)
 
 
@@ -172,7 +179,7 @@ def _box_samples(
     b: Builder, boxes: Value, axis: int, length: Value, count: int
 ) -> tuple[Value, Value]:
     """Where each box is sampled along one axis, clipped to the image, and which were inside."""
-    if not 0 < count <= 1 << 16:
+    if not 0 < count <= _LONGEST_SIDE:
         raise InvalidOp(f"a crop cannot have the size {count}")
     start, end = (b.slice(boxes, 1, column, column + 1) for column in (axis, axis + 2))
     last = b.convert(b.sub(length, 1), DType.f32)

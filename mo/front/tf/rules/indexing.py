@@ -107,11 +107,7 @@ def reverse_sequence(
 
 @tf_op("Roll")
 def roll(b: Builder, x: Value, shifts: Value, axes: Value) -> Value:
-    for index, axis in enumerate(axes.ints()):
-        shift = b.vector(_element(b, b.vector(shifts), index))
-        cut = b(ops.FloorMod(), b.sub(0, shift), b.shape_of(x, [axis]))
-        x = b.concat([b.slice(x, axis, cut), b.slice(x, axis, 0, cut)], axis)
-    return x
+    return b(ops.Roll(), x, b.vector(shifts), [axis_of(axis, x.rank) for axis in axes.ints()])
 
 
 @tf_op("Gather", "GatherV2")
@@ -196,10 +192,7 @@ def where(b: Builder, condition: Value) -> Value:
 
 @tf_op("MatrixBandPart")
 def band_part(b: Builder, x: Value, below: Value, above: Value) -> Value:
-    rows, columns = (
-        b(ops.Range(output_type=DType.i64), 0, scalar(b, b.shape_of(x, [axis])), 1)
-        for axis in (-2, -1)
-    )
+    rows, columns = (b.arange(b.size_of(x, axis)) for axis in (-2, -1))
     rows = b.unsqueeze(rows, [1])
     for distance, limit in ((b.sub(rows, columns), below), (b.sub(columns, rows), above)):
         if limit.ints()[0] >= 0:

@@ -27,7 +27,7 @@ class TensorList:
 
     @staticmethod
     def of(b: Builder, stacked: Value, grows: bool = False) -> "TensorList":
-        size = b.convert(scalar(b, b.shape_of(stacked, [0])), DType.i32)
+        size = b.convert(b.size_of(stacked, 0), DType.i32)
         return TensorList(size, stacked.dtype, stacked.shape[1:], grows, stacked=stacked)
 
     @property

@@ -11,18 +11,14 @@ _MOST_STEPS = 4096
 
 
 def _dense(b: Builder, x: Value, h: Value, weights: Value, bias: Value) -> Value:
-    return b.add(b(ops.MatMul(), b.concat([x, h], 1), weights), bias)
-
-
-def _split(b: Builder, gates: Value, count: int) -> tuple[Value, ...]:
-    return b.node(ops.Split(num_splits=count), gates, 1).outputs
+    return b.add(b.matmul(b.concat([x, h], 1), weights), bias)
 
 
 @tf_op("GRUBlockCell")
 def gru_cell(
     b: Builder, x: Value, h: Value, w_ru: Value, w_c: Value, b_ru: Value, b_c: Value
 ) -> list[Value]:
-    reset, update = _split(b, b(ops.Sigmoid(), _dense(b, x, h, w_ru, b_ru)), 2)
+    reset, update = b.split(b(ops.Sigmoid(), _dense(b, x, h, w_ru, b_ru)), 1, 2)
     candidate = b(ops.Tanh(), _dense(b, x, b.mul(h, reset), w_c, b_c))
     return [reset, update, candidate, b.add(b.mul(update, b.sub(h, candidate)), candidate)]
 
@@ -44,7 +40,7 @@ def lstm_cell(
     def gate(sums: Value, state: Value, peephole: Value) -> Value:
         return b(ops.Sigmoid(), b.add(sums, b.mul(state, peephole)) if use_peephole else sums)
 
-    enter, candidate, forget, leave = _split(b, _dense(b, x, h, matrix, bias), 4)
+    enter, candidate, forget, leave = b.split(_dense(b, x, h, matrix, bias), 1, 4)
     if node.op == "BlockLSTMV2":
         candidate, forget = forget, candidate
     enter = gate(enter, cell, input_peephole)
@@ -77,10 +73,10 @@ def lstm(
     if steps == 0:
         raise InvalidOp("the sequence is empty")
     history = []
-    for row in _rows(b, x, steps):
+    for row in b.split(x, 0, steps):
         results = lstm_cell(
             b,
-            row,
+            b.squeeze(row, [0]),
             cell,
             h,
             *weights,
@@ -96,7 +92,3 @@ def lstm(
         return stacked
     is_live = b(ops.Less(), b.const([[[step]] for step in range(steps)], length.dtype), length)
     return [b(ops.Select(), is_live, result, 0) for result in stacked]
-
-
-def _rows(b: Builder, x: Value, count: int) -> list[Value]:
-    return [b.squeeze(row, [0]) for row in b.node(ops.Split(num_splits=count), x, 0).outputs]

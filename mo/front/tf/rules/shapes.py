@@ -1,5 +1,8 @@
 """Ops that read a shape, make a tensor from one, or rearrange elements."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from mo import ops
@@ -88,9 +91,8 @@ def invert_permutation(b: Builder, order: Value) -> Value:
 
 
 @tf_op("ConcatV2")
-def concat(b: Builder, first: Value, second: Value, *rest: Value) -> Value:
-    *parts, axis = first, second, *rest
-    return b.concat(parts, axis.ints()[0])
+def concat(b: Builder, first: Value, *rest: Value) -> Value:
+    return b.concat([first, *rest[:-1]], rest[-1].ints()[0])
 
 
 @tf_op("Concat")
@@ -113,10 +115,10 @@ def unpack(b: Builder, x: Value, *, num: int, axis: int = 0) -> list[Value]:
 
 
 @tf_op("Split")
-def split(b: Builder, axis: Value, x: Value, *, num_split: int) -> tuple[Value, ...]:
+def split(b: Builder, axis: Value, x: Value, *, num_split: int) -> Sequence[Value]:
     if num_split == 1:
         return (x,)
-    return b.node(ops.Split(num_splits=_few(num_split)), x, axis_of(axis.ints()[0], x.rank)).outputs
+    return b.split(x, axis.ints()[0], _few(num_split))
 
 
 def _few(count: int) -> int:
@@ -126,8 +128,8 @@ def _few(count: int) -> int:
 
 
 @tf_op("SplitV", ignores=["num_split"])
-def split_sizes(b: Builder, x: Value, sizes: Value, axis: Value) -> tuple[Value, ...]:
-    return b.node(ops.VariadicSplit(), x, axis_of(axis.ints()[0], x.rank), b.vector(sizes)).outputs
+def split_sizes(b: Builder, x: Value, sizes: Value, axis: Value) -> Sequence[Value]:
+    return b.split(x, axis.ints()[0], b.vector(sizes))
 
 
 @tf_op("Tile")
@@ -159,13 +161,12 @@ def arange(b: Builder, start: Value, stop: Value, step: Value) -> Value:
 
 @tf_op("LinSpace")
 def linspace(b: Builder, start: Value, stop: Value, count: Value) -> Value:
-    zero, one = b.const(0, count.dtype), b.const(1, count.dtype)
-    steps = b.convert(arange(b, zero, count, one), start.dtype)
+    steps = b.convert(b.arange(b.convert(count, DType.i64)), start.dtype)
     last = b.convert(b.maximum(b.sub(count, 1), 1), start.dtype)
     return b.add(start, b.mul(steps, b.div(b.sub(stop, start), last)))
 
 
-def _padded(b: Builder, x: Value, paddings: Value, mode: str, *fill: Value) -> Value:
+def _padded(b: Builder, x: Value, paddings: Value, mode: Any, *fill: Value) -> Value:
     if x.rank == 0:
         return x
     before, after = (b.vector(b.gather(paddings, side, 1)) for side in (0, 1))

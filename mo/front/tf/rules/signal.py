@@ -66,7 +66,7 @@ def _along(b: Builder, x: Value, axis: int, matrix: Array) -> Value:
     order[axis], order[-1] = order[-1], order[axis]
     if x.shape[axis] != len(matrix):
         x = b.slice(x, axis, 0, len(matrix))
-    return b.transpose(b(ops.MatMul(), b.transpose(x, order), b.const(matrix, x.dtype)), order)
+    return b.transpose(b.matmul(b.transpose(x, order), b.const(matrix, x.dtype)), order)
 
 
 def _real_product(b: Builder, z: Complex, axis: int, matrix: Array) -> Value:
@@ -170,7 +170,9 @@ def _mel_filters(bins: int, sample_rate: int, channels: int, low: float, high: f
     """Triangles, evenly spaced on the mel scale, as a [bins, channels] matrix."""
     hertz_per_bin = 0.5 * sample_rate / (bins - 1)
     mels = np.log1p(np.arange(bins) * hertz_per_bin / 700)
-    edges, spacing = np.linspace(*np.log1p([low / 700, high / 700]), channels + 2, retstep=True)
+    edges, spacing = np.linspace(
+        math.log1p(low / 700), math.log1p(high / 700), channels + 2, retstep=True
+    )
     filters: Array = np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / spacing)
     filters[: int(1.5 + low / hertz_per_bin)] = 0  # TensorFlow skips a bin just above the limit
     return filters
