@@ -1,0 +1,1 @@
+"""Cases for ONNX ops, judged by onnxruntime."""

@@ -1,0 +1,86 @@
+"""Every tolerance of the per-op suite.
+
+An op's class says how many roundings may lie between two correct implementations, and the element
+type says how large one rounding is. Integers and booleans must always be equal.
+"""
+
+import enum
+from collections.abc import Mapping
+
+import numpy as np
+
+from conformance.compare import Difference, compare, compare_tensor, magnitude
+from mo.ir import Array, DType
+
+
+class Accuracy(enum.Enum):
+    """Units in the last place: in FP32, in a 16-bit float, and in FP16 on the simulated device."""
+
+    #: Moves, selects or compares. On the device a constant may still be rounded once.
+    EXACT = 0, 0, 1
+    #: A few IEEE operations on each element.
+    ROUNDED = 4, 2, 3
+    #: A transcendental function of each element, which every runtime approximates in its own way.
+    APPROXIMATED = 32, 4, 5
+    #: Sums of up to a few hundred terms in any order, so the error goes by the largest output.
+    SUMMED = 128, 4, 5
+    #: Several of those in a row, as in a normalisation, attention or a recurrence.
+    COMPOSITE = 512, 8, 10
+
+    def tolerance(self, dtype: DType) -> float:
+        wide, narrow, _ = self.value
+        if dtype.bits >= 32:
+            return wide * 2.0**-23  # FP64 too: attributes, and so the constants, are FP32
+        # The narrow types are computed in FP32; those below 16 bits only ever by one cast.
+        return narrow * {DType.f16: 2.0**-10, DType.bf16: 2.0**-7}.get(dtype, 0)
+
+    @property
+    def on_device(self) -> float:
+        return self.value[2] * 2.0**-10
+
+
+EXACT, ROUNDED, APPROXIMATED, SUMMED, COMPOSITE = Accuracy
+
+#: Outputs smaller than this throughout are measured against it. Operands are of order 1, and a
+#: sum that happens to cancel keeps their absolute error.
+_SMALLEST_SCALE = 0.25
+
+
+def fault(
+    got: Mapping[str, Array], expected: Mapping[str, Array], accuracy: Accuracy
+) -> Difference | None:
+    """The first output that is beyond its tolerance, in a run at the model's own precision."""
+    for found in compare(got, expected, floor=_SMALLEST_SCALE):
+        if found.is_mismatch:
+            return found
+        want = expected[found.name]
+        if found.error and accuracy not in (SUMMED, COMPOSITE):
+            found = _pointwise(found.name, got[found.name], want)
+        if not found.within(accuracy.tolerance(DType.of(want.dtype))):
+            return found
+    return None
+
+
+def _pointwise(name: str, got: Array, expected: Array) -> Difference:
+    """Each element against its own size, so that one huge output cannot hide the others' errors."""
+    with np.errstate(all="ignore"):
+        sizes = np.nan_to_num(np.abs(expected.astype(np.float64)), nan=1, posinf=1)
+        sizes = np.maximum(sizes, np.clip(magnitude(expected), _SMALLEST_SCALE, 1))
+        errors = np.nan_to_num(np.abs(got.astype(np.float64) - expected.astype(np.float64)) / sizes)
+    at_worst = errors == errors.max()
+    found = compare_tensor(name, np.where(at_worst, got, expected), expected)
+    return found._replace(error=float(errors.max()))
+
+
+def device_fault(
+    got: Mapping[str, Array], expected: Mapping[str, Array], accuracy: Accuracy
+) -> Difference | None:
+    """The same for the simulator, whose types are its own."""
+    differences = compare(got, expected, strict=False, floor=_SMALLEST_SCALE)
+    for found in differences:
+        if found.error and not found.is_mismatch and expected[found.name].dtype.kind in "biu":
+            return found
+        dtype = DType.of(expected[found.name].dtype) if found.name in expected else DType.f32
+        if not found.within(max(accuracy.on_device, accuracy.tolerance(dtype))):
+            return found
+    return None

@@ -1,0 +1,29 @@
+"""Every generated case, at every selected level."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from conformance.cases import all_cases
+from conformance.cases.case import Case
+from conformance.cases.levels import run_case
+from conformance.cases.verdicts import failures
+from conformance.suite.selection import selected_cases, selected_levels
+
+LEVELS = selected_levels()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("cases")
+
+
+@pytest.mark.parametrize("case", selected_cases(all_cases()), ids=lambda case: case.id)
+def test_case(case: Case, folder: Path, record_property: Callable[[str, str], None]) -> None:
+    results = run_case(case, LEVELS, folder)
+    for level, result in results.items():
+        record_property(level, result.verdict.value)
+    if found := failures(case.id, results):
+        repeat = f"repeat: CONFORMANCE_OPS={case.id.partition('/')[0]} tox -e conformance"
+        pytest.fail("\n".join([case.id, *found, repeat]), pytrace=False)
