@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from mo.back.onnx import to_bytes
 
 import mo
 import vpu
@@ -16,14 +15,12 @@ from conformance.cases.case import Case, Trial
 from conformance.cases.tolerances import device_fault, fault
 from conformance.compare import magnitude
 from conformance.runners import JudgeRefused, OnnxRuntime, OpenVino
-from mo.back.spell import SPELLINGS
 from mo.console import Notice
 from mo.convert import import_model, transform
 from mo.errors import ModelError, Unsupported
 from mo.ir import Array, Graph
 from mo.ir.verify import verify
 from mo.options import Options
-from mo.rewrite import rewrite
 
 #: A refusal at these fails the case. At the others it is allowed, but never counted as a pass.
 REQUIRED = ("imported", "rewritten", "ir")
@@ -120,7 +117,7 @@ class Run:
             "rewritten": lambda: mo.run(self.rewritten, inputs),
             "ir": lambda: mo.run(import_model(self._saved(self.rewritten, 11), Options()), inputs),
             "ir10": lambda: mo.run(import_model(self._saved(self.fixed, 10), Options()), inputs),
-            "onnx": lambda: OnnxRuntime(to_bytes(rewrite(self.rewritten, SPELLINGS))).run(inputs),
+            "onnx": lambda: OnnxRuntime(self._exported()).run(inputs),
             "vpu": lambda: self._simulated(hw=True),
             "vpu-no-hw": lambda: self._simulated(hw=False),
             "openvino": lambda: OpenVino(self._saved(self.rewritten, 11)).run(
@@ -131,6 +128,11 @@ class Run:
     def _saved(self, graph: Graph, version: int) -> Path:
         path = self.folder / f"ir{version}.xml"
         mo.save_model(graph, path, version)
+        return path
+
+    def _exported(self) -> Path:
+        path = self.folder / "exported.onnx"
+        mo.save_model(self.rewritten, path)
         return path
 
     def _simulated(self, hw: bool) -> Outputs:
