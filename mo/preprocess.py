@@ -200,7 +200,7 @@ def _by_name(
         return {name: value for name, (_, value) in zip(inputs, pairs, strict=True)}
     named = {}
     for given, value in pairs:
-        name = given if given in valid else (given or "").removesuffix(":0")
+        name = given if given and given in valid else (given or "").removesuffix(":0")
         if name not in valid:
             raise unknown_name(f"{flag} input", name, valid)
         named[name] = value

@@ -49,7 +49,7 @@ def edges_of(options: Options) -> Edges:
             raise ModelError("shapes were given in both --input and --input_shape", hint="just one")
         if open_specs and len(open_specs) != len(shapes):
             raise ModelError(
-                f"--input names {len(open_specs)} inputs, but --input_shape has {len(shapes)} shapes"
+                f"--input names {len(open_specs)} inputs, but --input_shape has {len(shapes)}"
             )
         pairs = zip(open_specs or [InputSpec(None)] * len(shapes), shapes, strict=True)
         frozen = [spec for spec in specs if spec.value is not None]

@@ -51,10 +51,9 @@ def constant_to_fp16(b: Rewriter, node: Node) -> Value | Declined:
 
 
 def _share_vanishing(sizes: Array) -> float:
-    nonzero = np.count_nonzero(sizes)
-    return float(
-        (np.count_nonzero(sizes < _SMALLEST_USEFUL) - sizes.size + nonzero) / max(nonzero, 1)
-    )
+    nonzero = int(np.count_nonzero(sizes))
+    vanishing = int(np.count_nonzero(sizes < _SMALLEST_USEFUL)) - (sizes.size - nonzero)
+    return vanishing / max(nonzero, 1)
 
 
 def _sums(reader: Node) -> bool:

@@ -115,7 +115,7 @@ class Net:
             offset, size = self.weights.place(op.value)
             dtype, shape = TensorType.of(op.value)
             return {"element_type": dtype, "shape": shape, "offset": offset, "size": size}
-        return {**op.implied, **op.attributes}
+        return {**op.implied, **{op.respelt.get(k, k): v for k, v in op.attributes.items()}}
 
     def _names_attribute(self, value: Value) -> str:
         names = self._edge_names.get(value, [])

@@ -35,6 +35,8 @@ class Op:
     fields: ClassVar[dict[str, Any]] = {}  # name to annotation
     #: IR attributes that have just this value for us, and so need no field.
     implied: ClassVar[Mapping[str, str]] = {}
+    #: The IR's spelling of any field whose name there is not a Python name.
+    respelt: ClassVar[Mapping[str, str]] = {}
     #: How many leading operands have their elements merely moved about; the rest say where.
     moves: ClassVar[int] = 0
     #: Each result element depends only on the same element of the broadcast operands.

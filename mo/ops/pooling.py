@@ -2,7 +2,8 @@
 
 import functools
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -96,6 +97,8 @@ class AvgPool(Pool, opset=1):
     """
 
     exclude_pad: bool
+
+    respelt: ClassVar[Mapping[str, str]] = {"exclude_pad": "exclude-pad"}
 
     def __init__(self, **attributes: object) -> None:
         super().__init__(**{key.replace("-", "_"): value for key, value in attributes.items()})

@@ -1,13 +1,11 @@
-"""From an IR layer of any opset to our ops.
+"""The IR's dialect. A layer whose version we have as a class is built from its attributes.
 
-A layer whose version we have as a class is built straight from its attributes. The rules here
-cover the other versions, and the attribute values that our classes leave out.
+`upgrades` covers the other versions, and the forms that our classes leave out.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mo import ops
 from mo.errors import Unsupported
 from mo.front.dialect import Dialect, ImportRule, Translator
 from mo.front.source import SourceNode
@@ -52,8 +50,5 @@ def make(kind: type[Op], attributes: dict[str, Any], *dropped: str) -> Op:
         if given != value.lower() and (name, given) != ("auto_broadcast", "none"):
             raise Unsupported(f'{name}="{given}" is not supported')
     left_out = {*kind.implied, *dropped}
-    return kind(**{name: value for name, value in attributes.items() if name not in left_out})
-
-
-IR.op("ShapeOf", since=1)(plain(ops.ShapeOf))
-IR.op("Gather", since=1)(plain(ops.Gather))
+    fields = {spelling: field for field, spelling in kind.respelt.items()}
+    return kind(**{fields.get(k, k): v for k, v in attributes.items() if k not in left_out})
