@@ -52,6 +52,11 @@ def _read_only(value: Any) -> Array:
     return array
 
 
+def _integer(value: Any) -> int:
+    # Some of Intel's tools write whole numbers as "1.0".
+    return int(value.removesuffix(".0")) if isinstance(value, str) else operator.index(value)
+
+
 def _flag(value: Any) -> bool:
     if isinstance(value, str):
         return _choice(("true", "1", "false", "0"), value) in ("true", "1")
@@ -59,7 +64,7 @@ def _flag(value: Any) -> bool:
 
 
 _SCALARS: dict[Any, Callable[[Any], Any]] = {
-    int: lambda value: int(value) if isinstance(value, str) else operator.index(value),
+    int: _integer,
     float: float,
     bool: _flag,
     str: str,

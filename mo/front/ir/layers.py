@@ -157,7 +157,7 @@ def _output_name(result: Element, producer: Element, port_id: str) -> str:
     legacy = _legacy_name(producer, index)
     if stated := _names(result.get("output_names", "")):
         return legacy if legacy in stated else stated[0]
-    sink = result.get("name", "").removesuffix(_SINK)
+    sink, _, _ = result.get("name", "").rpartition(_SINK)
     return sink if sink in _names(ports[index].get("names", "")) else legacy
 
 

@@ -29,8 +29,11 @@ for _kind in (ops.GRUSequence, ops.RNNSequence, ops.ReorgYolo, ops.PSROIPooling)
 IR.op("Xor", since=1)(plain(ops.LogicalXor))
 
 # Attributes that writers add and no reader heeds.
+_IMAGE_SIZES = ("img_size", "img_h", "img_w")
 for _since in (1, 2):
     IR.op("ROIPooling", since=_since)(plain(ops.ROIPooling, "output_size", "output_roi"))
+IR.op("PriorBoxClustered", since=1)(plain(ops.PriorBoxClustered, "flip", *_IMAGE_SIZES))
+IR.op("PriorBox", since=1)(plain(ops.PriorBox, *_IMAGE_SIZES, "step_h", "step_w"))
 IR.op("LSTMCell", since=4)(plain(ops.LSTMCell, "input_forget", "weights_format"))
 
 
@@ -196,6 +199,26 @@ def adaptive_avg_pool(b: Translator, x: Value, sizes: Value) -> Value:
         parts = [x] if count == 1 else [b.slice(x, axis, *window) for window in windows]
         x = b.concat([b.reduce(ops.ReduceMean, part, [axis], True) for part in parts], axis)
     return x
+
+
+@IR.op("MaxPool", since=1, ignores=["axis", "index_element_type"])
+def max_pool1(b: Translator, x: Value, *, dilations: str = "", **rest: Any) -> Value:
+    if any(step != 1 for step in _ints(dilations)):
+        raise InvalidOp("version 1 has no dilation")
+    return b(make(ops.MaxPool, rest, "exclude-pad", "pool_method"), x)
+
+
+@IR.op("MaxPool", since=8)
+@IR.op("MaxPool", since=14)
+def max_pool(b: Translator, x: Value, **attributes: Any) -> Sequence[Value]:
+    """The values come from the plain op where it can give them; unread indices then vanish."""
+    is_torch = attributes.get("rounding_type") == "ceil_torch"
+    values, indices = b.node(
+        make(ops.MaxPool14 if is_torch else ops.MaxPool8, attributes), x
+    ).outputs
+    if not is_torch and all(step == 1 for step in _ints(attributes.get("dilations", ""))):
+        values = b(make(ops.MaxPool, attributes, "dilations", "axis", "index_element_type"), x)
+    return values, indices
 
 
 @IR.op("AvgPool", since=14)
