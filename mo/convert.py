@@ -13,6 +13,7 @@ from mo.front.detect import framework_of
 from mo.front.driver import import_graph
 from mo.front.edges import Edges
 from mo.front.own import as_source
+from mo.front.widen import widen
 from mo.ir import Graph
 from mo.ir.text import from_text
 from mo.options import Options
@@ -77,7 +78,7 @@ def model_path(model: StrPath | None, options: Options) -> Path:
 def _import(framework: str, model: Path | bytes, options: Options, edges: Edges) -> Graph:
     # On demand: each importer is large, and a run needs only one.
     source, dialect = importlib.import_module(f"mo.front.{framework}").read(model, options)
-    return import_graph(source, dialect, edges)
+    return widen(import_graph(source, dialect, edges))
 
 
 def _recut(graph: Graph, edges: Edges) -> Graph:

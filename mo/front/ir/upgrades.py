@@ -34,6 +34,13 @@ for _since in (1, 2):
     IR.op("ROIPooling", since=_since)(plain(ops.ROIPooling, "output_size", "output_roi"))
 IR.op("PriorBoxClustered", since=1)(plain(ops.PriorBoxClustered, "flip", *_IMAGE_SIZES))
 IR.op("PriorBox", since=1)(plain(ops.PriorBox, *_IMAGE_SIZES, "step_h", "step_w"))
+_CAFFE_TRAINING = (
+    *("eta", "height", "height_scale", "width", "width_scale", "interp_mode", "pad_mode"),
+    *("pad_value", "prob", "resize_mode", "visualize", "visualize_threshold", "save_file"),
+    *("output_directory", "output_name_prefix", "output_format", "label_map_file"),
+    *("name_size_file", "num_test_image", "clip"),
+)
+IR.op("DetectionOutput", since=1)(plain(ops.DetectionOutput, *_CAFFE_TRAINING))
 IR.op("LSTMCell", since=4)(plain(ops.LSTMCell, "input_forget", "weights_format"))
 
 
