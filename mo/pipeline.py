@@ -2,13 +2,90 @@
 
 from collections.abc import Collection
 
+from mo.errors import unknown_name
 from mo.ir import Graph
-from mo.rewrite import Rule, Trace, rewrite
+from mo.rewrite import Rule, Trace, rewrite_in_stages
+from mo.rules import (
+    activations,
+    clamps,
+    folding,
+    identities,
+    linear,
+    normalisations,
+    padding,
+    powers,
+    shapes,
+    transposes,
+)
 
-RULES: tuple[Rule, ...] = ()
+#: The rules that merge arithmetic of the source model. `--disable_fusing` leaves them out.
+_FUSING = (
+    # Recognition goes first: a folded scale could take away a part of what it looks for.
+    activations.recognise_gelu,
+    activations.recognise_sigmoid,
+    activations.recognise_swish,
+    activations.recognise_hswish,
+    activations.recognise_softplus,
+    activations.recognise_mish,
+    normalisations.recognise_softmax,
+    normalisations.recognise_mvn,
+    normalisations.recognise_l2_normalisation,
+    powers.merge_powers,
+    linear.fold_scale_into_weights,
+    linear.merge_linear_steps,
+    linear.fold_input_step_into_convolution,
+    padding.fold_pad_into_convolution,
+    padding.fold_pad_into_pool,
+    padding.space_to_batch_to_dilation,
+)
+
+#: Each stage joins the earlier ones, and the last runs until no rule at all applies. So the
+#: pipeline is idempotent. At one node, rules are tried in the order listed.
+PIPELINE: tuple[tuple[Rule, ...], ...] = (
+    (
+        folding.fold_constants,
+        folding.fold_shapes,
+        folding.share_common_subexpression,
+        identities.drop_neutral_operand,
+        identities.drop_repeated_op,
+        identities.drop_decided_select,
+        identities.drop_idle_movement,
+        identities.drop_needless_broadcast,
+        identities.drop_idle_convert,
+        identities.merge_converts,
+        shapes.drop_idle_reshape,
+        shapes.fix_reshape_pattern,
+        shapes.merge_reshapes,
+        shapes.keep_reduced_axes,
+        shapes.drop_idle_slice,
+        shapes.merge_slices,
+        shapes.merge_concats,
+        transposes.merge_transposes,
+        transposes.sink_transpose,
+        powers.drop_idle_power,
+        powers.unary_to_power,
+        powers.scalar_elementwise_to_power,
+        clamps.normalise_clamp,
+        clamps.maximum_to_relu,
+        *_FUSING,
+    ),
+    # This looks ahead of its root, so the whole graph should be simple by now.
+    (transposes.cancel_transposes,),
+    # These hide a Transpose, which then could no longer cancel.
+    (transposes.fold_transpose_into_matmul, transposes.transpose_to_reshape),
+)
+
+RULES: tuple[Rule, ...] = tuple(rule for stage in PIPELINE for rule in stage)
 
 
 def optimise(
     graph: Graph, disabled: Collection[str] = (), fusing: bool = True, trace: Trace | None = None
 ) -> Graph:
-    return rewrite(graph, RULES, trace)
+    """The graph after every rule but the `disabled` ones, which are given by name."""
+    names = [rule.name for rule in RULES]
+    for name in disabled:
+        if name not in names:
+            raise unknown_name("rule", name, names)
+    off = {*disabled, *(() if fusing else (rule.name for rule in _FUSING))}
+    stages = [[rule for rule in stage if rule.name not in off] for stage in PIPELINE]
+    return rewrite_in_stages(graph, stages, trace)

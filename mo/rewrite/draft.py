@@ -1,6 +1,6 @@
 """The one place where a graph changes: a private copy that tracks who reads each value."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 from mo.ir import Graph, Node, Value
 from mo.ir.compute import deduce
@@ -38,15 +38,19 @@ class Draft:
         self._by_content[node.op, node.inputs] = node
         return None
 
-    def replace(self, old: Node, values: Sequence[Value], built: Sequence[Node]) -> list[Node]:
-        """Let `values` stand for the results of `old`. Gives the nodes that this makes dead."""
-        moves = [(a, list(self._readers[a]), b) for a, b in zip(old.outputs, values, strict=True)]
+    def replace(
+        self, root: Node, moves: Mapping[Value, Value], built: Sequence[Node]
+    ) -> list[Node]:
+        """Let each value of `moves` stand for its key. Gives the nodes that this makes dead."""
+        # A new node may wrap the root's result, and must then go on reading it.
+        old_readers = {value: list(self._readers[value]) for value in root.outputs}
         self._link(built)
-        for before, readers, after in moves:
+        for before, after in moves.items():
             if after is not before:
-                self._redirect(before, readers, after)
+                readers = old_readers.get(before, self._readers[before])
+                self._redirect(before, list(readers), after)
         vars(self.graph).pop("nodes", None)  # the cached order is out of date
-        return self._remove_unread([old, *built])
+        return self._remove_unread([root, *(value.node for value in moves), *built])
 
     def refine(self, node: Node) -> bool:
         """Infer again, now that an operand is better known. Says whether a result is too."""

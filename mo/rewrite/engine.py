@@ -1,7 +1,7 @@
 """Applies rules from a worklist until none fits."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from mo.builder import Builder
 from mo.errors import InternalError, ModelError
@@ -50,13 +50,20 @@ class Rewriter(Builder):
 
 def rewrite(graph: Graph, rules: Iterable[Rule], trace: Trace | None = None) -> Graph:
     """A new graph in which no rule applies, bodies included. Earlier rules are tried first."""
-    return _Run(graph, tuple(rules), trace).finish()
+    return rewrite_in_stages(graph, [tuple(rules)], trace)
+
+
+def rewrite_in_stages(
+    graph: Graph, stages: Sequence[Sequence[Rule]], trace: Trace | None = None
+) -> Graph:
+    """As `rewrite`, but a stage's rules only join in once the earlier ones have had their turn."""
+    return _Run(graph, trace).finish(stages)
 
 
 class _Run:
-    def __init__(self, graph: Graph, rules: tuple[Rule, ...], trace: Trace | None) -> None:
+    def __init__(self, graph: Graph, trace: Trace | None) -> None:
         self.draft = Draft(graph)
-        self.rules = rules
+        self.rules: list[Rule] = []
         self.trace = trace
         self.by_root: dict[type[Op], list[tuple[Rule, Pat]]] = {}
         self.pending: deque[Node] = deque()
@@ -66,19 +73,25 @@ class _Run:
         self.generation: dict[Node, int] = {}
         self.most_generations = 2 * len(graph.nodes) + 1000
 
-    def finish(self) -> Graph:
-        for node in self.draft.graph.nodes:
-            if inner := bodies(node.op):
-                done = {key: rewrite(body, self.rules, self.trace) for key, body in inner.items()}
-                node.op = node.op.replace(**done)
-        # The worklist follows each change at once. A last sweep proves that nothing was missed.
-        while self._sweep():
-            pass
-        return self.draft.graph
-
-    def _sweep(self) -> bool:
+    def finish(self, stages: Sequence[Sequence[Rule]]) -> Graph:
+        graph = self.draft.graph
+        for node in graph.nodes:
+            for key, body in bodies(node.op).items():
+                node.op = node.op.replace(**{key: rewrite_in_stages(body, stages, self.trace)})
         changed = False
-        self._enqueue(self.draft.graph.nodes)
+        for stage in stages:
+            self.rules += stage
+            self.by_root.clear()
+            roots = tuple(pattern.kind for rule in stage for pattern in rule.patterns)
+            changed |= self._sweep(node for node in graph.nodes if isinstance(node.op, roots))
+        # The worklist follows each change at once. A last sweep proves that nothing was missed.
+        while changed:
+            changed = self._sweep(graph.nodes)
+        return graph
+
+    def _sweep(self, nodes: Iterable[Node]) -> bool:
+        changed = False
+        self._enqueue(nodes)
         while self.pending:
             node = self.pending.popleft()
             self.queued.remove(node)
@@ -132,17 +145,22 @@ class _Run:
             if self.trace:
                 self.trace.declined.append((rule, node, outcome.reason))
             return False
-        self._commit(rule, node, [outcome] if isinstance(outcome, Value) else outcome, b.built)
+        if not isinstance(outcome, Mapping):
+            values = [outcome] if isinstance(outcome, Value) else outcome
+            outcome = dict(zip(node.outputs, values, strict=True))
+        self._commit(rule, node, outcome, b.built)
         if self.trace:
             self.trace.applied.append((rule, node))
         return True
 
-    def _commit(self, rule: Rule, root: Node, values: Sequence[Value], built: list[Node]) -> None:
+    def _commit(
+        self, rule: Rule, root: Node, moves: Mapping[Value, Value], built: list[Node]
+    ) -> None:
         generation = self.generation.get(root, 0) + 1
-        if generation > self.most_generations or tuple(values) == root.outputs:
+        if generation > self.most_generations or all(old is new for old, new in moves.items()):
             raise InternalError(f"the rule {rule} never stops rewriting {root.origin}")
         readers: list[Node] = []
-        for old, new in zip(root.outputs, values, strict=True):
+        for old, new in moves.items():
             merged = old.type.merged(new.type)
             if merged is None:
                 raise InternalError(f"the rule {rule} turned {old.type} into {new.type} at {root}")
@@ -150,9 +168,9 @@ class _Run:
             readers += self.draft.readers(old)
             if knowledge(new) != knowledge(old):
                 self.stale.update(self.draft.readers(old))
-        dead = self.draft.replace(root, values, built)
+        dead = self.draft.replace(root, moves, built)
         kept = [node for node in built if node in self.draft.live]
-        _inherit(root, values[0].node, kept, dead)
+        _inherit(root, moves.get(root.outputs[0], root.outputs[0]).node, kept, dead)
         self.generation.update(dict.fromkeys(kept, generation))
         self._enqueue(kept + readers)
 

@@ -1,7 +1,7 @@
 """A rule: patterns, a function that builds the replacement, and a promise."""
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from mo.ir import Value
@@ -25,7 +25,7 @@ class Declined(NamedTuple):
     reason: str
 
 
-Outcome: TypeAlias = Value | Sequence[Value] | Declined
+Outcome: TypeAlias = Value | Sequence[Value] | Mapping[Value, Value] | Declined
 
 
 class Rule:
@@ -48,6 +48,6 @@ def rule(*patterns: Pat, keeps: Promise) -> Callable[[Callable[..., Outcome]], R
 
     The function takes a Rewriter and then, by name, whichever of the pattern's bindings it wants,
     `node` and `op` being the root's. It returns the values that replace the root's results, or
-    Declined.
+    Declined. A rule that rebuilds a whole region returns a dictionary from old values to new.
     """
     return lambda function: Rule(function, patterns, keeps)
