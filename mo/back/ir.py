@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mo import ops
+from mo.back.bodies import body_elements
 from mo.errors import Blocker, Refusal, Unsupported
 from mo.formats.packing import pack
 from mo.ir import Array, DType, Graph, Node, Op, TensorType, Value
@@ -101,7 +102,9 @@ class Net:
         lines.append("\t\t<output>")
         for port, value in enumerate(node.outputs, start=len(node.inputs)):
             lines.append(_port(port, value.type, self._names_attribute(value)))
-        lines.append("\t\t</output>\n\t</layer>\n")
+        lines.append("\t\t</output>")
+        lines += body_elements(node, lambda body: Net(body, self.version, self.weights))
+        lines.append("\t</layer>\n")
         return "\n".join(lines)
 
     def _layer_name(self, node: Node) -> str:
@@ -115,6 +118,8 @@ class Net:
             offset, size = self.weights.place(op.value)
             dtype, shape = TensorType.of(op.value)
             return {"element_type": dtype, "shape": shape, "offset": offset, "size": size}
+        if isinstance(op, ops.If | ops.Loop):
+            return {}
         return {**op.implied, **{op.respelt.get(k, k): v for k, v in op.attributes.items()}}
 
     def _names_attribute(self, value: Value) -> str:

@@ -39,8 +39,12 @@ def loop(
     initial: Sequence[Value],
     captured: Sequence[Value],
     body: Body,
+    axes: Sequence[int | None] | None = None,
 ) -> Sequence[Value]:
-    """The last carried values, then each piece of all iterations stacked on a new first axis."""
+    """The last carried values, then each piece of all iterations joined.
+
+    `axes` says along which axis for each piece. None, as by default, means a new first one.
+    """
     types = [value.type for value in initial]
     while True:
         iteration = _parameter(b, TensorType(DType.i64, ()))
@@ -52,9 +56,11 @@ def loop(
         if widened == types:
             break
         types = widened  # a size changes between iterations, so the body must not rely on it
-    outputs = [proceed, *following, *(b.unsqueeze(piece, [0]) for piece in pieces)]
+    joins = list(zip(pieces, axes or [None] * len(pieces), strict=True))
+    outputs = [proceed, *following, *(b.unsqueeze(p, [0]) if a is None else p for p, a in joins)]
     op = ops.Loop(
-        body=_graph([iteration, *carried, *parameters], outputs), concat_axes=[0] * len(pieces)
+        body=_graph([iteration, *carried, *parameters], outputs),
+        concat_axes=[axis or 0 for _, axis in joins],
     )
     return b.node(op, count, condition, *initial, *_run_time(captured)).outputs
 

@@ -6,7 +6,7 @@ from mo.errors import ModelError
 from mo.formats.files import map_file
 from mo.formats.xml import parse_xml
 from mo.front.dialect import Dialect
-from mo.front.ir import upgrades  # noqa: F401  (registers its rules)
+from mo.front.ir import bodies, upgrades  # noqa: F401  (they register their rules)
 from mo.front.ir.layers import Weights, source_graph
 from mo.front.ir.versions import dialect
 from mo.front.source import SourceGraph
