@@ -6,10 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vpu.blob.tensors import AXIS_C, AXIS_N, Descriptor, aligned
-from vpu.stages.hardware import HwOperation, MyriadXHwOp
+from vpu.blob.tensors import (
+    AXIS_C,
+    AXIS_H,
+    AXIS_N,
+    AXIS_W,
+    CHW,
+    CMX_SLICE_SIZE,
+    NCHW,
+    Buffer,
+    DataType,
+    Descriptor,
+    Location,
+    aligned,
+)
+from vpu.stages.hardware import HwDescriptor, HwOperation, HwRelu, MyriadXHwOp
 
 WEIGHT_LANES = 8  # output channels whose weights are interleaved
+ROW_ALIGNMENT = 16
+LINE_MEMORY = 128 * 1024
+MAX_KERNEL, MAX_STRIDE, MAX_MODE = 15, 8, 4
+MAX_SIDE, MAX_CHANNELS = 4096, 2048
 
 
 def used_channels(weights: NDArray[Any], channels: int, taps: int) -> NDArray[np.intp]:
@@ -60,3 +77,74 @@ def descriptor_faults(stage: MyriadXHwOp, operands: Mapping[str, Descriptor]) ->
     for role in sorted(operands.keys() & {"bias", "scale"}):
         if operands[role].element_count < channels:
             yield f"{role} has {operands[role].element_count} values for {channels} channels"
+
+
+def limit_faults(stage: MyriadXHwOp, buffers: Mapping[str, Buffer], slices: int) -> Iterator[str]:
+    """The engine's limits that a stage breaks. It must have no `descriptor_faults`."""
+    first = stage.descriptors[0]
+    x, y = buffers["x"].descriptor, buffers["y"].descriptor
+    for role, buffer in buffers.items():
+        if buffer.descriptor.dtype is not DataType.FP16:
+            yield f"{role} must be FP16"
+        if buffer.address.offset % ROW_ALIGNMENT:
+            yield f"{role} starts at {buffer.address}, which is no multiple of {ROW_ALIGNMENT}"
+    for role, image in (("x", x), ("y", y)):
+        if image.order not in (NCHW, CHW):
+            yield f"{role} is {image}, but the engine takes only planar images"
+        elif image.strides[0] != 2 or any(stride % ROW_ALIGNMENT for stride in image.strides[1:]):
+            yield f"{role} has strides {image.strides}: rows must be dense and 16-byte aligned"
+    if buffers["y"].address.location is Location.OUTPUT:
+        yield "the engine cannot write a network output"
+    if max(first.kernel_x, first.kernel_y) > MAX_KERNEL or first.stride > MAX_STRIDE:
+        yield f"the kernel is at most {MAX_KERNEL} on a side, and the stride at most {MAX_STRIDE}"
+    if not 0 <= first.mode <= MAX_MODE:
+        yield f"mode is {first.mode}, outside 0 to {MAX_MODE}"
+        return
+    widest, allowed = max(d.channel_count for d in stage.descriptors), 256 >> first.mode
+    if widest > allowed:
+        yield f"a descriptor has {widest} channels, but mode {first.mode} allows {allowed}"
+
+    width, height, channels = x.dim(AXIS_W), x.dim(AXIS_H), x.dim(AXIS_C)
+    is_pool = first.operation == HwOperation.POOL
+    line = aligned(2 * width, ROW_ALIGNMENT)
+    lines = min(first.kernel_y + first.stride + 2 + (width <= 8), height)
+    if LINE_MEMORY // ((16 if is_pool else channels) * line) < lines:
+        yield f"{lines} rows of x, which is {x}, do not fit the engine's line memory"
+    if max(width, height) > MAX_SIDE or (channels > MAX_CHANNELS and not is_pool):
+        yield f"x is {x}; the limits are {MAX_SIDE} on a side and {MAX_CHANNELS} channels"
+    tile = aligned(2 * y.dim(AXIS_W), ROW_ALIGNMENT) * (y.element_count // y.dim(AXIS_W))
+    if tile > (most := slices // 2 * CMX_SLICE_SIZE + CMX_SLICE_SIZE // 2):
+        yield f"y takes {tile:,} bytes, but with {slices} CMX slices a tile has {most:,}"
+    yield from _pool_faults(first, x, y) if is_pool else _conv_faults(first, x)
+
+
+def _conv_faults(descriptor: HwDescriptor, x: Descriptor) -> Iterator[str]:
+    lanes, channels = 1 << descriptor.mode, x.dim(AXIS_C)
+    if channels % lanes:
+        yield f"x has {channels} channels, but mode {descriptor.mode} needs a multiple of {lanes}"
+    if (count := channels // lanes * descriptor.kernel_x * descriptor.kernel_y) > 256:
+        yield f"each lane would hold {count} weights, over the limit of 256"
+    # Three true channels are exempt. They are stored as up to 4, or as one block of lanes.
+    if x.dim(AXIS_W) > 507 and 1 < x.dim(AXIS_H) < 64 and channels != aligned(3, lanes):
+        yield f"x is {x}: the engine fails on a width over 507 with a height from 2 to 63"
+    if descriptor.relu is not None and descriptor.clamp_max is not None:
+        yield "a rectifier and a clamp cannot be combined"
+    if (descriptor.pool_x, descriptor.pool_y) != (2, 2):
+        yield "a fused pool must be 2 by 2"
+
+
+def _pool_faults(descriptor: HwDescriptor, x: Descriptor, y: Descriptor) -> Iterator[str]:
+    if descriptor.mode != MAX_MODE:
+        yield f"mode is {descriptor.mode}, but a pool runs in mode {MAX_MODE}"
+    if descriptor.clamp_max is not None or descriptor.relu not in (None, HwRelu()):
+        yield "only a plain ReLU may follow a pool"
+    if descriptor.padding is None:
+        return
+    top, left = descriptor.pads_before()
+    height, width = x.dim(AXIS_H), x.dim(AXIS_W)
+    reaches_bottom = (y.dim(AXIS_H) - 1) * descriptor.stride + descriptor.kernel_y - top > height
+    reaches_right = (y.dim(AXIS_W) - 1) * descriptor.stride + descriptor.kernel_x - left > width
+    size = aligned(2 * width, ROW_ALIGNMENT) * (height + descriptor.kernel_y - 2)
+    most = 2048 if reaches_bottom else 4096
+    if (reaches_bottom or reaches_right or left) and size > most:
+        yield f"a padded pool of {x} needs {size} bytes of lines, over the limit of {most}"

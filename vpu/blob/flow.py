@@ -11,6 +11,7 @@ from vpu.blob.findings import Finding
 from vpu.blob.model import SHAPE_SUFFIX, Blob, Record
 from vpu.blob.tensors import (
     AXIS_C,
+    CMX_SLICE_SIZE,
     Address,
     Buffer,
     DataType,
@@ -102,7 +103,7 @@ class UnwrittenRead(NamedTuple):
     dtype: DataType
 
 
-def unwritten_reads(blob: Blob) -> list[UnwrittenRead]:
+def unwritten_reads(blob: Blob, *, shaves_overwrite_cmx: bool = False) -> list[UnwrittenRead]:
     """Each use of memory that no stage has written. The blob must have no `fatal_faults`.
 
     Merely moving such memory is no fault: Intel's compiler copies the spare channels of a tensor.
@@ -110,21 +111,24 @@ def unwritten_reads(blob: Blob) -> list[UnwrittenRead]:
     written = _Written(blob)
     reads = []
     for section in sections(blob):
-        for index, record in section.records:
+        # The first iteration has the least, unless the SHAVEs take what the second one needs.
+        for index, record in section.records * min(section.repeats, 1 + shaves_overwrite_cmx):
             for role, dtype in written.step(record):
                 message = f"{role} has memory that no stage has written"
                 reads.append(UnwrittenRead(Finding.at(index, record, message), dtype))
+            if shaves_overwrite_cmx:
+                written.arena(Address(Location.CMX))[: record.shaves * CMX_SLICE_SIZE] = 0
     names = {port.name for port in blob.outputs}
     for index, port in enumerate(blob.outputs):
         flags = written.flags(port.descriptor, Address(Location.OUTPUT, 0, index))
-        if port.name + SHAPE_SUFFIX not in names and not (flags == -1).all():
+        if port.name + SHAPE_SUFFIX not in names and not _all_written(flags):
             finding = Finding(f'output "{port.name}"', "it has memory that no stage has written")
             reads.append(UnwrittenRead(finding, port.descriptor.dtype))
-    return reads
+    return list(dict.fromkeys(reads))
 
 
 class _Written:
-    """One flag for each byte. A loop is walked once, since its first iteration has the least."""
+    """One flag for each byte."""
 
     def __init__(self, blob: Blob) -> None:
         self.blob = blob
@@ -156,9 +160,9 @@ class _Written:
         for role, buffer in record.operands():
             if buffer.dims_address and (is_input(role) or not finds_own_size):
                 dims = Descriptor.compact(DataType.S32, [buffer.descriptor.rank])
-                if not (self.flags(dims, buffer.dims_address) == -1).all():
+                if not _all_written(self.flags(dims, buffer.dims_address)):
                     unwritten.append((f"the dims array of {role}", DataType.S32))
-            elif is_input(role) and not (self.used_part(record, role, buffer) == -1).all():
+            elif is_input(role) and not self.is_ready(record, role, buffer):
                 unwritten.append((role, buffer.descriptor.dtype))
         is_opaque = isinstance(record.stage, Opaque)
         for buffer in record.buffers if is_opaque else record.outputs():
@@ -191,35 +195,31 @@ class _Written:
         target[...] = source
         return True
 
-    def used_part(self, record: Record, role: str, buffer: Buffer) -> NDArray[Any]:
-        stage = record.stage
-        only_for_shape = isinstance(stage, ExpPriorGridGenerator) and role != "priors"
-        if only_for_shape or buffer.address.location in (Location.INPUT, Location.BLOB):
-            return np.empty(0)
+    def is_ready(self, record: Record, role: str, buffer: Buffer) -> bool:
+        if buffer.address.location in (Location.INPUT, Location.BLOB):
+            return True
         flags = self.of(buffer)
-        if isinstance(stage, MyriadXHwOp) and role == "x" and not (flags == -1).all():
-            labels = order_labels(buffer.descriptor.order)
-            if AXIS_C in labels:
-                return flags.take(self.used_channels(stage, record), labels.index(AXIS_C))
-        return flags
+        return _all_written(flags) or _all_written(used_elements(self.blob, record, role, flags))
 
-    def used_channels(self, stage: MyriadXHwOp, record: Record) -> NDArray[np.intp]:
-        buffers = dict(record.operands())
-        operands = {role: buffer.descriptor for role, buffer in buffers.items()}
-        channels, w = operands["x"].dim(AXIS_C), buffers.get("w")
-        if (
-            not w
-            or w.address.location is not Location.BLOB
-            or any(descriptor_faults(stage, operands))
-        ):
-            return np.arange(channels)
-        descriptor = w.descriptor
-        weights = np.ndarray(
-            descriptor.dims,
-            descriptor.dtype.numpy,
-            self.blob.constants,
-            w.address.offset,
-            descriptor.strides,
-        )
-        first = stage.descriptors[0]
-        return used_channels(weights.T, channels, first.kernel_x * first.kernel_y)
+
+def _all_written(flags: NDArray[Any]) -> bool:
+    return bool((flags == -1).all())
+
+
+def used_elements(blob: Blob, record: Record, role: str, elements: NDArray[Any]) -> NDArray[Any]:
+    """Of an array with the dims of an input, the part whose values affect the stage's result."""
+    stage, buffers = record.stage, dict(record.operands())
+    if isinstance(stage, ExpPriorGridGenerator) and role != "priors":
+        return elements.ravel()[:0]
+    if not isinstance(stage, MyriadXHwOp) or role != "x" or "w" not in buffers:
+        return elements
+    x, w = buffers["x"].descriptor, buffers["w"].descriptor
+    labels, place = order_labels(x.order), buffers["w"].address
+    is_sound = not any(descriptor_faults(stage, {r: b.descriptor for r, b in buffers.items()}))
+    if not (
+        is_sound and x.span and w.span and AXIS_C in labels and place.location is Location.BLOB
+    ):
+        return elements
+    weights = np.ndarray(w.dims, w.dtype.numpy, blob.constants, place.offset, w.strides)
+    taps = stage.descriptors[0].kernel_x * stage.descriptors[0].kernel_y
+    return elements.take(used_channels(weights.T, x.dim(AXIS_C), taps), labels.index(AXIS_C))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from mo.errors import ModelError
 from vpu.blob.cost import multiply_adds, window_reads
 from vpu.blob.findings import Finding
 from vpu.blob.flow import loop_faults, sections
@@ -15,6 +16,7 @@ MAX_MEMORY = 1 << 30  # bytes, for inputs, outputs and scratch together
 MAX_ELEMENTS = 1 << 27  # of one tensor
 MAX_WORK = 5 * 10**11  # multiply-adds of one run, or their equivalent in time
 
+_MOST_LISTED = 20
 _WORK_OF_ELEMENT = 50
 _WORK_OF_STAGE = 2 * 10**6
 
@@ -34,6 +36,14 @@ def fatal_faults(blob: Blob) -> list[Finding]:
             for cause in _buffer_faults(blob, role, buffer):
                 faults.append(Finding.at(index, record, f"{role} {cause}"))
     return faults or list(_work_faults(blob))
+
+
+def refuse_fatal_faults(blob: Blob) -> None:
+    if faults := fatal_faults(blob):
+        listed = "".join(f"\n  {fault}" for fault in faults[:_MOST_LISTED])
+        if len(faults) > _MOST_LISTED:
+            listed += f"\n  and {len(faults) - _MOST_LISTED} more, which vpu verify lists"
+        raise ModelError(f"the blob is damaged or too large:{listed}", hint="compile it again")
 
 
 def _memory_faults(blob: Blob) -> Iterator[Finding]:

@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 from mo.errors import quoted
 from mo.formats.files import StrPath, write_file
-from vpu.blob.tensors import CMX_SLICE_SIZE, Address, Buffer, Descriptor, Location, aligned
+from vpu.blob.tensors import ABSENT, CMX_SLICE_SIZE, Address, Buffer, Descriptor, Location, aligned
 from vpu.stages.base import Opaque, Stage, is_input, is_output, numbered
+from vpu.stages.legacy import Legacy
 
 SHAPE_SUFFIX = "@shape"  # names the output that holds the true shape of a dynamic one
 
@@ -37,12 +38,21 @@ class Record:
 
     def operands(self) -> list[tuple[str, Buffer]]:
         """Each buffer that is present, with its role."""
-        if isinstance(self.stage, Opaque):
-            roles = numbered("buffer", len(self.buffers))
-        else:
-            roles = [role.strip("[]?") for role in self.stage.operands()]
+        is_opaque = isinstance(self.stage, Opaque)
+        roles = numbered("buffer", len(self.buffers)) if is_opaque else self.stage.roles()
         pairs = zip(roles, self.buffers, strict=False)
         return [(role, buffer) for role, buffer in pairs if not buffer.is_absent]
+
+    def upgraded(self) -> "Record":
+        """This stage in its current layout, if it has an older one."""
+        if self.injected:
+            return replace(self, injected=tuple(guest.upgraded() for guest in self.injected))
+        if not isinstance(self.stage, Legacy) or not (stage := self.stage.current()):
+            return self
+        buffers = dict(self.operands())
+        return replace(
+            self, stage=stage, buffers=tuple(buffers.get(role, ABSENT) for role in stage.roles())
+        )
 
     def label(self, index: int) -> str:
         """How messages name this stage."""
@@ -78,6 +88,9 @@ class Blob:
 
     def save(self, path: StrPath) -> None:
         write_file(path, self.to_bytes())
+
+    def upgraded(self) -> "Blob":
+        return replace(self, records=tuple(record.upgraded() for record in self.records))
 
     def with_sources_of(self, twin: "Blob") -> "Blob":
         """This blob, with the source nodes that an equal blob in memory knows."""

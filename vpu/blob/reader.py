@@ -27,6 +27,7 @@ from vpu.stages import Stage, layouts
 from vpu.stages.base import Opaque
 from vpu.stages.fields import BadField, Cursor
 from vpu.stages.hardware import MyriadXHwOp
+from vpu.stages.legacy import Legacy
 
 BlobSource: TypeAlias = StrPath | bytes | bytearray | memoryview | Blob
 E = TypeVar("E", bound=IntEnum)
@@ -170,13 +171,30 @@ class _Reader:
             _expect(cursor, "border", header.STAGE_BORDER)
             if code != MyriadXHwOp.code:
                 buffers = self.buffers(operands)
-                record = Record(_stage(code, parameters, buffers), buffers, shaves)
-            elif is_injected:
+                return Record(self.stage(code, parameters, buffers), buffers, shaves)
+            if is_injected:
                 raise BadField("a hardware stage cannot be injected")
+            return self.hardware_record(Cursor(parameters), operands, shaves)
+
+    def stage(self, code: int, parameters: memoryview, buffers: tuple[Buffer, ...]) -> Stage:
+        """The first layout that fits exactly. If none does, the current one's complaint."""
+        integers = bool(buffers) and buffers[0].descriptor.dtype is DataType.S32
+        complaints = []
+        for layout in layouts(code):
+            if issubclass(layout, Legacy) and layout.only_in_version_5 and self.version[0] != 5:
+                continue
+            cursor = Cursor(parameters)
+            try:
+                with _inside(f"parameters (length {len(parameters) + 4})"):
+                    stage = layout.decode(cursor, integers=integers)
+                    if cursor.remaining:
+                        raise BadField(f"{cursor.remaining} bytes are left over")
+                _check_operands(stage, buffers)
+            except BadField as error:
+                complaints.append(error)
             else:
-                record = self.hardware_record(Cursor(parameters), operands, shaves)
-            check_operands(record)
-        return record
+                return stage
+        raise complaints[0]
 
     def hardware_record(self, parameters: Cursor, operands: Cursor, shaves: int) -> Record:
         stage = MyriadXHwOp.decode(parameters)
@@ -189,6 +207,7 @@ class _Reader:
         buffers = self.buffers(operands)
         if stated_count != len(buffers):
             raise BadField(f"buffer count is {stated_count}, but {len(buffers)} follow")
+        _check_operands(stage, buffers)
         return Record(stage, buffers, shaves, injected)
 
     def buffers(self, cursor: Cursor) -> tuple[Buffer, ...]:
@@ -243,31 +262,14 @@ def _sizes(cursor: Cursor, rank: int, field: str) -> tuple[int, ...]:
     return values
 
 
-def _stage(code: int, parameters: memoryview, buffers: tuple[Buffer, ...]) -> Stage:
-    """The layout that fits the parameters exactly. If none does, the current one's complaint."""
-    integers = bool(buffers) and buffers[0].descriptor.dtype is DataType.S32
-    complaints = []
-    for layout in layouts(code):
-        cursor = Cursor(parameters)
-        try:
-            stage = layout.decode(cursor, integers=integers)
-        except BadField as error:
-            complaints.append(str(error))
-            continue
-        if not cursor.remaining:
-            return stage
-        complaints.append(f"{cursor.remaining} bytes are left over")
-    raise BadField(f"parameters (length {len(parameters) + 4}): {complaints[0]}")
-
-
-def check_operands(record: Record) -> None:
-    if isinstance(record.stage, Opaque):
+def _check_operands(stage: Stage, buffers: tuple[Buffer, ...]) -> None:
+    if isinstance(stage, Opaque):
         return
-    roles = record.stage.operands()
+    roles = stage.operands()
     required = [role for role in roles if not role.startswith("[")]
-    if not len(required) <= len(record.buffers) <= len(roles):
+    if not len(required) <= len(buffers) <= len(roles):
         listed = " ".join(roles[:16])
-        raise BadField(f"there are {len(record.buffers)} buffers, but the stage takes: {listed}")
-    for role, buffer in zip(required, record.buffers, strict=False):
+        raise BadField(f"there are {len(buffers)} buffers, but the stage takes: {listed}")
+    for role, buffer in zip(required, buffers, strict=False):
         if buffer.is_absent and role != "tmp" and not role.endswith("?"):
             raise BadField(f"the location of buffer {role} is NONE")

@@ -59,7 +59,7 @@ def narrow(floats: Array, out: Array) -> None:
 
 def depthwise(image: Array, filters: Array, stride_y: int, stride_x: int, out: Array) -> None:
     """Correlate each plane of a padded image (C, H, W) with its own filter (C, ky, kx)."""
-    if extension:
+    if extension and stride_x <= 2:
         image, filters = np.ascontiguousarray(image), np.ascontiguousarray(filters)
         extension.depthwise(image, filters, out, stride_y, stride_x)
         return

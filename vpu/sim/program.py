@@ -57,11 +57,10 @@ class Step:
     def __init__(self, index: int, record: Record, memory: Memory) -> None:
         self.index = index
         self.record = record
-        roles = [role.strip("[]?") for role in record.stage.operands()]
         with self.naming_faults():
             operands = [
                 None if buffer.is_absent else Tensor(memory, buffer, role)
-                for role, buffer in zip(roles, record.buffers, strict=False)
+                for role, buffer in zip(record.stage.roles(), record.buffers, strict=False)
                 if role != "tmp"
             ]
             self.tensors = [tensor for tensor in operands if tensor is not None]
@@ -76,15 +75,13 @@ class Step:
     def naming_faults(self) -> Iterator[None]:
         try:
             yield
-        except StageFault as error:
-            raise self.fault(error.message, error.hint) from None
+        except StageFault as fault:
+            fault.locate(self.index, self.record)
+            raise
         except _MISFITS as error:
-            raise self.fault(f"its parameters and buffers do not agree ({error})") from error
-
-    def fault(self, cause: str, hint: str | None = None) -> StageFault:
-        fault = StageFault(f"{self.record.label(self.index)}: {cause}", hint=hint)
-        fault.index, fault.sources = self.index, self.record.sources
-        return fault
+            misfit = StageFault(f"its parameters and buffers do not agree ({error})")
+            misfit.locate(self.index, self.record)
+            raise misfit from error
 
     def traced(self, item: int, iteration: int) -> StageTrace:
         inputs = {

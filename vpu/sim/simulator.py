@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mo.console import notice
-from mo.errors import ModelError
 from mo.formats.tensors import Wanted, conform
 from vpu.blob import SHAPE_SUFFIX, Address, Blob, BlobSource, Buffer, Location, Port, read
 from vpu.blob.flow import unwritten_reads
-from vpu.blob.limits import fatal_faults
+from vpu.blob.limits import refuse_fatal_faults
 from vpu.sim.loops import Array
 from vpu.sim.memory import Memory
 from vpu.sim.program import Program, refuse_unknown_stages
@@ -24,12 +23,10 @@ class Simulator:
     """Runs a blob, given as a path, as bytes or as a `Blob`. It sees only what a file holds."""
 
     def __init__(self, blob: BlobSource, silicon: Silicon | None = None) -> None:
-        self.blob = blob = _as_a_file_holds_it(blob)
+        self.blob = blob = _as_a_file_holds_it(blob).upgraded()
         self.silicon = silicon or Silicon()
         refuse_unknown_stages(blob)
-        if faults := fatal_faults(blob):
-            listed = "".join(f"\n  {fault}" for fault in faults[:20])
-            raise ModelError(f"the blob cannot run:{listed}", hint="compile or download it again")
+        refuse_fatal_faults(blob)
         self._memory = Memory(blob, self.silicon)
         with np.errstate(all="ignore"):
             self._program = Program(blob, self._memory)

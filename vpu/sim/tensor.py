@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from mo.errors import ModelError
-from vpu.blob import Buffer, DataType, Location
+from vpu.blob import Buffer, DataType, Location, Record
 from vpu.blob.limits import MAX_ELEMENTS
 from vpu.blob.tensors import memory_axes, order_labels
 from vpu.sim import loops
@@ -25,6 +25,14 @@ class StageFault(ModelError):
 
     index: int | None = None
     sources: tuple[str, ...] = ()
+
+    def locate(self, index: int, record: Record) -> None:
+        self.index, self.sources = index, record.sources
+        self.message = f"{record.label(index)}: {self.message}"
+
+
+class DataFault(StageFault):
+    """The stage is sound, but the values that reached it are not."""
 
 
 def require(condition: object, cause: str) -> None:
@@ -113,7 +121,8 @@ class Tensor:
     def load_integers(self) -> Array:
         """Indices, axes and lengths. Some stages take them as FP16."""
         values = self.load()
-        require(np.isfinite(values).all(), f"{self.role} holds inf or NaN in place of an integer")
+        if not np.isfinite(values).all():
+            raise DataFault(f"{self.role} holds inf or NaN in place of an integer")
         return values.astype(np.int64)
 
     def unpacked(self, unpack: Callable[..., T], *arguments: Hashable) -> T:

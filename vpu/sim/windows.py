@@ -38,14 +38,14 @@ def padded(image: Array, slides: list[Slide], fill: float) -> Array:
     if shape == image.shape and not any(slide.pad for slide in slides):
         return image
     require_room(shape, "with this kernel, stride and dilation, the padded input")
-    source, target = [], []
+    source, target = [slice(None)] * len(leading), [slice(None)] * len(leading)
     for slide, size in zip(slides, image.shape[len(leading) :], strict=True):
         start = max(slide.pad, 0)
         stop = max(min(slide.pad + size, slide.reach), start)
         target.append(slice(start, stop))
         source.append(slice(start - slide.pad, stop - slide.pad))
     result = np.full(shape, fill, np.float32)
-    result[..., *target] = image[..., *source]
+    result[*target] = image[*source]
     return result
 
 

@@ -15,8 +15,7 @@ class Stage(Fields):
     is scratch, and all others are inputs. Those in brackets may be left off the end. Those marked
     `?` keep their place when unused, as a buffer whose location is NONE.
 
-    Compilers of different years lay some stages out differently under one code. Each layout is a
-    class, and the length of the parameters tells them apart.
+    Older compilers lay some stages out differently under the same code; see `legacy`.
     """
 
     code: ClassVar[int]
@@ -36,18 +35,24 @@ class Stage(Fields):
     def operands(self) -> list[str]:
         return self._operands.split()
 
+    def roles(self) -> list[str]:
+        """The operands without their marks."""
+        return [operand.strip("[]?") for operand in self.operands()]
+
 
 class Opaque(Stage):
     """A stage whose parameters and operands we do not interpret."""
 
+
+class _Raw(Opaque):
     words: Words
 
 
-class Custom(Opaque, code=115):
+class Custom(_Raw, code=115):
     """Runs SHAVE machine code that the blob carries."""
 
 
-class MTCNN(Opaque, code=69):
+class MTCNN(_Raw, code=69):
     """Runs whole networks that the blob carries."""
 
 
@@ -77,6 +82,10 @@ def stage_types() -> list[type[Stage]]:
     return [layout for code in sorted(_LAYOUTS) for layout in _LAYOUTS[code]]
 
 
+def is_known(code: int) -> bool:
+    return code in _LAYOUTS
+
+
 @functools.lru_cache(maxsize=256)
 def _unknown(code: int) -> type[Stage]:
-    return type(f"Type{code}", (Opaque,), {"code": code})
+    return type(f"Type{code}", (_Raw,), {"code": code})

@@ -19,22 +19,20 @@ class Window(Stage):
     pad_top: int
 
 
-class Convolution(Window, operands="x y w [bias]"):
-    """Only version 5 blobs have the bias operand."""
-
+class Convolution(Window, operands="x y w"):
     dilation_x: int = 1
     dilation_y: int = 1
-
-
-class Conv(Convolution, code=0):
-    """Weights are (ky, kx, K, C), or (ky, kx, C, K) where `has_narrow_weights`."""
 
     def has_narrow_weights(self, channel_minor: bool, inputs: int, outputs: int) -> bool:
         special_kernel = self.kernel_x in (3, 5, 7, 9, 11) and self.kernel_y > 1
         return channel_minor and special_kernel and inputs * outputs <= 256
 
 
-class Im2ColConvolution(Convolution, code=49, operands="x y w [tmp] [tmp]"):
+class Conv(Convolution, code=0):
+    """Weights are (ky, kx, K, C), or (ky, kx, C, K) where `has_narrow_weights`."""
+
+
+class Im2ColConvolution(Convolution, code=49, operands="x y w tmp"):
     """Channel-minor only. Weights are (K, ky, kx, C)."""
 
 
@@ -46,11 +44,11 @@ class RefConvolution(Convolution, code=58):
     """Compiled out of Intel's builds."""
 
 
-class Deconvolution(Window, code=22, operands="x y w [bias]"):
+class Deconvolution(Window, code=22, operands="x y w"):
     """Weights are (ky, kx, K, C), with the kernel already flipped."""
 
 
-class DepthDeconv(Window, code=63, operands="x y w [bias]"):
+class DepthDeconv(Window, code=63, operands="x y w"):
     """Weights are flipped: (ky, kx, C) if x is channel-minor, else (C, ky, kx)."""
 
 
@@ -95,7 +93,7 @@ class GlobalMaxPool(Pool, code=60):
 
 
 class GlobalAvgPool(Pool, code=59):
-    """The mean over H and W. Later compilers emit ReduceMean instead."""
+    """The mean over H and W. Compilers after 2019 emit ReduceMean instead."""
 
 
 class PoolMethod(IntEnum):
@@ -121,7 +119,7 @@ class PoolND(Stage, code=118):
     exclude_pad: bool
 
 
-class FC(Stage, code=4, operands="x y w [bias]"):
+class FC(Stage, code=4, operands="x y w"):
     """Each item, flattened in H, W, C order, times weights (H * W, C, K)."""
 
 

@@ -152,7 +152,7 @@ class ROIFeatureExtractor(Stage, code=108):
 
 
 class ExpGenerateProposals(
-    Stage, code=124, operands="image_info anchors deltas scores y_rois y_scores tmp"
+    Stage, code=124, operands="image_info anchors deltas scores y_rois y_scores [tmp]"
 ):
     min_size: float
     nms_threshold: float

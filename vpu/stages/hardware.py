@@ -80,6 +80,17 @@ class HwDescriptor(Fields):
     reuse_data: bool = False
     reuse_weights: bool = False
 
+    def pads_before(self) -> tuple[int, int]:
+        """Top and left. The amount is not stored."""
+        if self.padding is None:
+            return 0, 0
+        top, left = self.kernel_y // 2, self.kernel_x // 2
+        if self.operation == HwOperation.POOL and self.pool_type == HwPoolType.MAX:
+            return top * bool(self.padding & HwPadding.TOP), left * bool(
+                self.padding & HwPadding.LEFT
+            )
+        return top, left
+
     def buffer_indices(self) -> dict[str, int]:
         indices = {
             "x": self.input_index,

@@ -1,7 +1,9 @@
 """Recurrent cells, loops and CTC decoding."""
 
-from vpu.stages.base import Stage, numbered
-from vpu.stages.fields import Fields
+from enum import IntEnum
+
+from vpu.stages.base import Opaque, Stage, numbered
+from vpu.stages.fields import Fields, Words
 
 
 class LSTMCell(Stage, code=70):
@@ -51,6 +53,23 @@ class LoopEnd(Stage, code=120):
 
     def operands(self) -> list[str]:
         return _pairs("y_whole", "slice", len(self.slices))
+
+
+class RunTimeCount(IntEnum):
+    FROM_BATCH = -1
+
+
+class _RunTimeLoop(Opaque):
+    """One end of a loop over a batch whose size is known only at run time."""
+
+    iterations: RunTimeCount
+    words: Words
+
+
+class RunTimeLoopStart(_RunTimeLoop, code=119): ...
+
+
+class RunTimeLoopEnd(_RunTimeLoop, code=120): ...
 
 
 class CTCDecoder(Stage, code=43, operands="x mask y"):

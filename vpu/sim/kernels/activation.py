@@ -15,7 +15,8 @@ from vpu.stages import activation as stages
 
 
 def sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    share: Array = 1 / (1 + np.exp(-x))
+    return share
 
 
 def rectified(x: Array, slope: float | Array) -> Array:

@@ -17,6 +17,11 @@ def best_first(scores: Array, limit: int = -1) -> Array:
     return order if limit < 0 else order[:limit]
 
 
+def pair(x: float, y: float) -> Array:
+    """One value for each axis, spread over the four numbers of a box."""
+    return np.array([x, y, x, y], np.float32)
+
+
 def sizes(boxes: Array, offset: float = 0) -> Array:
     extents: Array = boxes[..., 2:] - boxes[..., :2] + offset
     return extents
@@ -34,7 +39,7 @@ def shifted(boxes: Array, deltas: Array, offset: float = 0, max_log_size: float 
 
 
 def clipped(boxes: Array, width: float, height: float) -> Array:
-    inside: Array = np.maximum(np.minimum(boxes, np.float32([width, height] * 2)), 0)
+    inside: Array = np.maximum(np.minimum(boxes, pair(width, height)), 0)
     return inside
 
 

@@ -12,9 +12,6 @@ from vpu.sim.tensor import Tensor, require, require_room
 from vpu.sim.windows import Slide, correlate, correlate_planes, window_max, window_mean
 from vpu.stages import convolution as stages
 
-# Version 5 gives these stages the bias as a last operand, but a Bias stage follows and adds it.
-UnusedBias = Tensor | None
-
 
 def _shaped(flat: Array, *shape: int) -> Array:
     fits = min(shape) > 0 and flat.size == math.prod(shape)
@@ -31,8 +28,9 @@ def _matrix(flat: Array, layout: str, *sizes: int) -> Array:
 
 def _slides(stage: stages.Window, y: Tensor) -> list[Slide]:
     height, width = y.extents("HW")
-    dilated = isinstance(stage, stages.Convolution)
-    dilation_y, dilation_x = (stage.dilation_y, stage.dilation_x) if dilated else (1, 1)
+    dilation_y = dilation_x = 1
+    if isinstance(stage, stages.Convolution):
+        dilation_y, dilation_x = stage.dilation_y, stage.dilation_x
     return [
         Slide(stage.kernel_y, stage.stride_y, stage.pad_top, height, dilation_y),
         Slide(stage.kernel_x, stage.stride_x, stage.pad_left, width, dilation_x),
@@ -56,7 +54,7 @@ def _convolve(
 
 
 @kernel(stages.Conv, stages.Im2ColConvolution, stages.DepthConv)
-def conv(stage: stages.Convolution, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None) -> None:
+def conv(stage: stages.Convolution, x: Tensor, y: Tensor, w: Tensor) -> None:
     layout = "KyxC" if isinstance(stage, stages.Im2ColConvolution) else "yxKC"
     channels = (*x.extents("C"), *y.extents("C"))
     if isinstance(stage, stages.Conv) and stage.has_narrow_weights(x.is_channel_minor, *channels):
@@ -72,12 +70,13 @@ def _spread(values: Array, factors: tuple[int, ...]) -> Array:
     shape = (*leading, *((n - 1) * factor + 1 for n, factor in zip(sizes, factors, strict=True)))
     require_room(shape, "with these strides or factors, the input")
     result = np.zeros(shape, np.float32)
-    result[..., *(slice(None, None, factor) for factor in factors)] = values
+    steps = [1] * len(leading) + list(factors)
+    result[tuple(slice(None, None, step) for step in steps)] = values
     return result
 
 
 @kernel(stages.Deconvolution, stages.DepthDeconv)
-def deconv(stage: stages.Window, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None) -> None:
+def deconv(stage: stages.Window, x: Tensor, y: Tensor, w: Tensor) -> None:
     images = _spread(x.load_as("NCHW"), (stage.stride_y, stage.stride_x))
     slides = [
         slide._replace(stride=1, pad=slide.kernel - 1 - slide.pad) for slide in _slides(stage, y)
@@ -154,9 +153,7 @@ def pool_nd(stage: stages.PoolND, x: Tensor, y: Tensor) -> None:
 
 
 @kernel(stages.FC)
-def fully_connected(
-    stage: stages.FC, x: Tensor, y: Tensor, w: Tensor, _: UnusedBias = None
-) -> None:
+def fully_connected(stage: stages.FC, x: Tensor, y: Tensor, w: Tensor) -> None:
     items = x.load_as("NHWC")
     items = items.reshape(len(items), math.prod(items.shape[1:]))
     weights = w.unpacked(_shaped, items.shape[1], math.prod(y.extents("CHW")))

@@ -51,7 +51,7 @@ def _priors(stage: stages.DetectionOutput, values: Array) -> tuple[Array, Array]
     planes = values.reshape(-1, 1 if stage.variance_in_target else 2, stage.priors * width)
     anchors = planes[:, 0].reshape(-1, stage.priors, 1, width)[..., -4:]
     if not stage.normalized:
-        anchors = anchors / np.float32([stage.image_width, stage.image_height] * 2)
+        anchors = anchors / geometry.pair(stage.image_width, stage.image_height)
     if stage.variance_in_target:
         return anchors, np.ones_like(anchors)
     return anchors, planes[:, 1, : stage.priors * 4].reshape(anchors.shape)
@@ -146,7 +146,8 @@ def detectron_output(
     y_scores: Tensor,
 ) -> None:
     regions = rois.load().reshape(-1, 1, 4)
-    shifts = deltas.load().reshape(len(regions), stage.classes, 4) / np.float32(stage.delta_weights)
+    weights = np.array(stage.delta_weights, np.float32)
+    shifts = deltas.load().reshape(len(regions), stage.classes, 4) / weights
     boxes = geometry.shifted(regions, shifts, 1, stage.max_log_size)
     boxes[..., 2:] -= 1
     boxes = np.maximum(boxes, 0)

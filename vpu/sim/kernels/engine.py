@@ -14,7 +14,6 @@ from vpu.sim.windows import Slide, correlate, correlate_planes, window_max, wind
 from vpu.stages.hardware import (
     HwDescriptor,
     HwOperation,
-    HwPadding,
     HwPoolType,
     HwRelu,
     MyriadXHwOp,
@@ -81,7 +80,7 @@ def _per_channel(constants: Tensor | None, channels: int) -> Array | None:
 
 def _rectify(values: Array, relu: HwRelu) -> None:
     below, above = (np.float32(factor & 0xFFFFFFFF) for factor in (relu.below, relu.above))
-    if (below, above) == (0, 1):
+    if (relu.below, relu.above) == (0, 1):
         np.maximum(values, 0, out=values)
     elif below <= above:
         np.maximum(values * below, values * above, out=values)
@@ -90,19 +89,13 @@ def _rectify(values: Array, relu: HwRelu) -> None:
 
 
 def _plan_pool(descriptor: HwDescriptor, x: Tensor, y: Tensor) -> Callable[[], Array]:
-    is_max = descriptor.pool_type == HwPoolType.MAX
-    padding = descriptor.padding
     kernel = (descriptor.kernel_y, descriptor.kernel_x)
-    slides = []
-    for size, edge, steps in zip(
-        kernel, (HwPadding.TOP, HwPadding.LEFT), y.extents("HW"), strict=True
-    ):
-        is_padded = padding is not None and (not is_max or padding & edge)
-        slides.append(Slide(size, descriptor.stride, size // 2 if is_padded else 0, steps))
-    if padding is None:
+    axes = zip(kernel, descriptor.pads_before(), y.extents("HW"), strict=True)
+    slides = [Slide(size, descriptor.stride, pad, steps) for size, pad, steps in axes]
+    if descriptor.padding is None:
         fits = all(slide.reach <= n for slide, n in zip(slides, x.extents("HW"), strict=True))
         require(fits, "y is too large for a pool with no padding")
-    if is_max:
+    if descriptor.pool_type == HwPoolType.MAX:
         return lambda: window_max(x.load_as("NCHW"), slides)
     return lambda: window_mean(x.load_as("NCHW"), slides, exclude_pad=False)
 

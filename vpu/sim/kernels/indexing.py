@@ -7,13 +7,13 @@ import numpy as np
 from mo.console import notice
 from vpu.sim.kernels.registry import kernel
 from vpu.sim.loops import Array
-from vpu.sim.tensor import StageFault, Tensor, require
+from vpu.sim.tensor import DataFault, Tensor, require
 from vpu.stages import movement as stages
 
 
 def _checked(indices: Array, size: int) -> Array:
     if (outside := (indices < -size) | (indices >= size)).any():
-        raise StageFault(
+        raise DataFault(
             f"index {indices[outside].flat[0]} is outside an axis of size {size}",
             hint="inputs whose indices are in range; a device would read or write stray memory",
         )
@@ -44,7 +44,7 @@ def gather(stage: stages.Gather, x: Tensor, y: Tensor, indices: Tensor) -> None:
 
 def _places(indices: Array, axis: int, size: int) -> tuple[Array, ...]:
     """The position of each index, with the index itself in place of one coordinate."""
-    places = list(np.indices(indices.shape, sparse=True))
+    places: list[Array] = list(np.indices(indices.shape, sparse=True))
     places[axis] = _checked(indices, size)
     return tuple(places)
 
@@ -65,7 +65,7 @@ def gather_nd(stage: stages.GatherND, x: Tensor, y: Tensor, indices: Tensor) -> 
     depth = batch_dims + tuples.shape[-1]
     require(0 <= batch_dims < tuples.ndim and depth <= x.rank, f"batch_dims is {batch_dims}")
     _require_size(y, math.prod(tuples.shape[:-1] + values.shape[depth:]))
-    places = list(np.indices(tuples.shape[:-1], sparse=True)[:batch_dims])
+    places: list[Array] = list(np.indices(tuples.shape[:-1], sparse=True)[:batch_dims])
     for column, size in enumerate(values.shape[batch_dims:depth]):
         places.append(_checked(tuples[..., column], size))
     y.store_flat(np.asarray(values[tuple(places)]))

@@ -1,7 +1,7 @@
 """Stages that rearrange data by their parameters."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def strided_slice(
     starts, stops = begin.load_integers().ravel(), end.load_integers().ravel()
     steps = np.ones_like(starts) if step is None else step.load_integers().ravel()
     require(len(starts) == len(stops) == len(steps) <= 32, "begin, end and step do not agree")
-    index: list[object] = []
+    index: list[Any] = []
     for position, (start, stop, stride) in enumerate(zip(starts, stops, steps, strict=True)):
         bit = 1 << position
         first = start if stage.begin_mask & bit else None
@@ -93,7 +93,7 @@ def strided_slice(
             index.append(first or 0)
         else:
             index.append(slice(first, stop if stage.end_mask & bit else None, stride))
-    y.store_flat(np.asarray(x.load()[tuple(index)]))  # type: ignore[call-overload]
+    y.store_flat(np.asarray(x.load()[tuple(index)]))
 
 
 @kernel(stages.ReorgYolo)

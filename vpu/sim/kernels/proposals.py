@@ -50,18 +50,16 @@ def proposal(
     _, channels, rows, columns = scores.extents("NCHW")
     count = len(stage.ratios) * len(stage.scales)
     require(channels == 2 * count, f"scales and ratios give {count} anchors, for {channels} scores")
-    info = image_info.load()
-    height, width, *zoom = (
-        info.reshape(-1, info.shape[-1])[0] if info.shape[-1] > 1 else info.ravel()
-    )
-    least_size = stage.min_size * np.float32([zoom[min(1, len(zoom) - 1)], zoom[0]])
+    info = np.atleast_2d(image_info.load().squeeze())
+    height, width, *zoom = info[0, :4]
+    least_size = stage.min_size * np.array([zoom[-1], zoom[0]])
     cells = _grid(rows, columns)
     if stage.swap_xy:
         cells, height, width = cells[..., ::-1], width, height
     anchors = (cells * stage.feature_stride + _anchors(stage)).reshape(-1, 4)
     if stage.initial_clip:
         anchors = clipped(anchors, width, height)
-    divisors = np.float32([stage.box_coordinate_scale] * 2 + [stage.box_size_scale] * 2)
+    divisors = np.array([stage.box_coordinate_scale, stage.box_size_scale], np.float32).repeat(2)
     offset = stage.coordinate_offset
 
     table = []
@@ -76,7 +74,7 @@ def proposal(
         kept = suppress(boxes, candidates, stage.nms_threshold, stage.post_nms_count, offset)
         boxes = clipped(boxes[kept], width, height) if stage.clip_after_nms else boxes[kept]
         if stage.normalize:
-            boxes = boxes / np.float32([width, height] * 2)
+            boxes = boxes / geometry.pair(width, height)
         table.append(np.column_stack([np.full(len(kept), image), boxes, objectness[kept]]))
 
     fits = len(table) * stage.post_nms_count * 5 == math.prod(y.shape)
@@ -128,5 +126,5 @@ def prior_grid(
     fits = min(rows, columns) > 0 and rows * columns * shapes.size <= math.prod(y.shape)
     require(fits, f"a grid of {rows} by {columns} does not fit y")
     height, width = image.extents("HW")
-    steps = np.float32([stage.stride_x or width / columns, stage.stride_y or height / rows] * 2)
+    steps = geometry.pair(stage.stride_x or width / columns, stage.stride_y or height / rows)
     store_rows(y, ((_grid(rows, columns) + 0.5) * steps + shapes).reshape(-1, 4))

@@ -14,6 +14,8 @@ from vpu.sim.tensor import Tensor, require, require_room
 from vpu.stages import detection as stages
 from vpu.stages.detection import ROIAlignMode, ROIAlignStep
 
+_LAST_PIXEL = np.array([0, 0, 1, 1], np.float32)
+
 
 def _result(y: Tensor, count: int, channels: int, height: int, width: int) -> Array:
     shape = (count, channels, height, width)
@@ -98,7 +100,7 @@ def position_sensitive_pooling(
     result = _result(y, len(rows), stage.output_channels, size, size)
     for image, box, pooled in _regions(images, rows, result):
         groups = image.reshape(stage.output_channels, size, size, height, width)
-        x0, y0, x1, y1 = (round_half_away(box) + np.float32([0, 0, 1, 1])) * stage.spatial_scale
+        x0, y0, x1, y1 = (round_half_away(box) + _LAST_PIXEL) * stage.spatial_scale
         down = _bins(y0, max(y1 - y0, 0.1), size, height)
         across = _bins(x0, max(x1 - x0, 0.1), size, width)
         for (i, band), (j, span) in itertools.product(enumerate(down), enumerate(across)):

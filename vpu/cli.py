@@ -1,0 +1,90 @@
+"""The `vpu` command."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command
+from mo.errors import ModelError
+from mo.formats.files import write_file
+from vpu.blob import read
+from vpu.blob.limits import refuse_fatal_faults
+from vpu.sim import command as run
+
+_EXAMPLES = """\
+  vpu compile net.onnx -o net.blob --ip U8
+  vpu run net.blob --inputs picture.png -o out.npz
+  vpu run net.blob --inputs pictures/ -o results/
+  vpu inspect net.blob --graph net.svg
+  vpu verify net.blob
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = command_parser("vpu", "Compile, simulate and examine Myriad X blobs.", _EXAMPLES)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
+        examples = [line for line in _EXAMPLES.splitlines() if line.split()[1] == name]
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog="\n".join(["examples:", *examples]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    # Each command adds its arguments, and sets `command` to the function that takes them.
+    run.configure(add_command("run", "run a blob on the simulator"))
+    _configure_inspect(add_command("inspect", "show a blob's stages, buffers and memory"))
+    _configure_verify(add_command("verify", "check a blob for faults; exit 1 lists them"))
+    arguments = parser.parse_args(argv)
+    return run_command(lambda: arguments.command(arguments))
+
+
+def _configure_inspect(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("blob", metavar="BLOB")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+    parser.add_argument(
+        "--graph", metavar="FILE", type=Path, help="also draw the flow of data, as .svg or .dot"
+    )
+    parser.set_defaults(command=_inspect)
+
+
+def _inspect(arguments: argparse.Namespace) -> int:
+    from vpu.blob import picture, summary
+
+    blob = read(arguments.blob)
+    if arguments.graph:
+        drawers = {".svg": picture.to_svg, ".dot": picture.to_dot, ".gv": picture.to_dot}
+        if not (draw := drawers.get(arguments.graph.suffix.lower())):
+            raise ModelError(f"{arguments.graph}: unknown kind of picture", hint=".svg or .dot")
+        refuse_fatal_faults(blob.upgraded())
+        write_file(arguments.graph, draw(blob.upgraded()))
+    if arguments.json:
+        print(json.dumps(summary.summary(blob), indent=1))
+    else:
+        print(printable(summary.summary_text(blob)))
+    return OK
+
+
+def _configure_verify(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("blob", metavar="BLOB")
+    parser.set_defaults(command=_verify)
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    from vpu.blob.verify import verify
+    from vpu.sim.rehearsal import rehearse
+
+    blob = read(arguments.blob)
+    faults, warnings = verify(blob)
+    faults = faults or rehearse(blob)
+    for kind, findings in (("warning", warnings), ("fault", faults)):
+        for finding in findings:
+            print(printable(f"{kind}: {finding}"))
+    counts = f"stages: {len(blob.records)}, faults: {len(faults)}, warnings: {len(warnings)}"
+    print(printable(f"{arguments.blob}: {'FAILED' if faults else 'ok'} ({counts})"))
+    return FAULT_FOUND if faults else OK
