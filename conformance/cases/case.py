@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from conformance.cases.names import case_id
 from conformance.cases.tolerances import Accuracy
 from mo.convert import Model
 from mo.ir import Array
@@ -52,9 +53,8 @@ class Declaration(NamedTuple):
     variants: Callable[[str], Iterable[Variant]]
 
     def cases(self) -> Iterator[Case]:
-        prefix = "" if self.framework == "onnx" else f"{self.framework}."
         for label, prepare in self.variants(self.op):
-            id = f"{prefix}{self.op}/{label}"
+            id = case_id(self.framework, self.op, label)
             yield Case(self.framework, self.op, id, self.accuracy, prepare)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import mo
 import vpu
 from conformance.cases.case import Case, Trial
+from conformance.cases.names import DEVICE
 from conformance.cases.tolerances import device_fault, fault
 from conformance.compare import magnitude
 from conformance.runners import JudgeRefused, OnnxRuntime, OpenVino
@@ -21,12 +22,6 @@ from mo.errors import ModelError, Unsupported
 from mo.ir import Array, Graph
 from mo.ir.verify import verify
 from mo.options import Options
-
-#: A refusal at these fails the case. At the others it is allowed, but never counted as a pass.
-REQUIRED = ("imported", "rewritten", "ir")
-DEVICE = ("vpu", "vpu-no-hw")
-DEFAULT_LEVELS = (*REQUIRED, "ir10", "onnx", *DEVICE)
-LEVELS = (*DEFAULT_LEVELS, "openvino")
 
 _FP16_MAX = 65504
 _LARGEST_EXACT_INTEGER = 2**31 - 1
@@ -44,13 +39,6 @@ class Verdict(enum.Enum):
 class Result(NamedTuple):
     verdict: Verdict
     detail: str = ""
-
-
-def run_case(case: Case, levels: Iterable[str], folder: Path) -> dict[str, Result]:
-    run = Run(case, folder)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", Notice)
-        return {level: run.result(level) for level in levels}
 
 
 class Run:
@@ -91,6 +79,11 @@ class Run:
             if magnitude(array) > limit or not np.isfinite(array.astype(np.float64)).all():
                 return False
         return True
+
+    def results(self, levels: Iterable[str]) -> dict[str, Result]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Notice)
+            return {level: self.result(level) for level in levels}
 
     def result(self, level: str) -> Result:
         if level in DEVICE and not self.fits_device:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from conformance.cases.gaps import gap_for
-from conformance.cases.levels import REQUIRED, Result, Verdict
+from conformance.cases.levels import Result, Verdict
+from conformance.cases.names import REQUIRED
 
 
 def failures(case_id: str, results: Mapping[str, Result]) -> list[str]:

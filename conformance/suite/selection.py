@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable
 
 from conformance.cases.case import Case
-from conformance.cases.levels import DEFAULT_LEVELS, LEVELS
+from conformance.cases.names import DEFAULT_LEVELS, LEVELS
 from mo.errors import ModelError, unknown_name
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from conformance.cases import all_cases
 from conformance.cases.case import Case
-from conformance.cases.levels import run_case
+from conformance.cases.levels import Run
 from conformance.cases.verdicts import failures
 from conformance.suite.selection import selected_cases, selected_levels
 
@@ -21,7 +21,10 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.mark.parametrize("case", selected_cases(all_cases()), ids=lambda case: case.id)
 def test_case(case: Case, folder: Path, record_property: Callable[[str, str], None]) -> None:
-    results = run_case(case, LEVELS, folder)
+    record_property("case", case.id)
+    run = Run(case, folder)
+    record_property("judge", run.trial.judge)
+    results = run.results(LEVELS)
     for level, result in results.items():
         record_property(level, result.verdict.value)
     if found := failures(case.id, results):
