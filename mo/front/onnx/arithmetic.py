@@ -1,0 +1,119 @@
+"""Element-wise arithmetic."""
+
+import functools
+
+from mo import ops
+from mo.builder import Builder
+from mo.front.onnx.common import same_as, widened
+from mo.front.onnx.registry import onnx_op
+from mo.front.source import SourceNode
+from mo.ir import DType, Value
+
+same_as(
+    {
+        "Abs": ops.Abs(),
+        "Acos": ops.Acos(),
+        "Acosh": ops.Acosh(),
+        "Asin": ops.Asin(),
+        "Asinh": ops.Asinh(),
+        "Atan": ops.Atan(),
+        "Atanh": ops.Atanh(),
+        "Ceil": ops.Ceiling(),
+        "Cos": ops.Cos(),
+        "Cosh": ops.Cosh(),
+        "Erf": ops.Erf(),
+        "Exp": ops.Exp(),
+        "Floor": ops.Floor(),
+        "Log": ops.Log(),
+        "Reciprocal": ops.Power(power=-1),
+        "Round": ops.Round(),
+        "Sign": ops.Sign(),
+        "Sin": ops.Sin(),
+        "Sinh": ops.Sinh(),
+        "Sqrt": ops.Power(power=0.5),
+        "Tan": ops.Tan(),
+    },
+    operands=1,
+)
+same_as({"Add": ops.Add(), "Sub": ops.Subtract(), "Mul": ops.Multiply()}, operands=2)
+
+_VARIADIC = {"Sum": ops.Add(), "Max": ops.Maximum(), "Min": ops.Minimum()}
+
+
+@onnx_op("Div")
+def div(b: Builder, x: Value, y: Value) -> Value:
+    return b(ops.Divide(m_pythondiv=x.dtype.is_float), x, y)
+
+
+@onnx_op(*_VARIADIC)
+def variadic(b: Builder, first: Value, *rest: Value, node: SourceNode) -> Value:
+    return functools.reduce(functools.partial(b, _VARIADIC[node.op]), rest, first)
+
+
+@onnx_op("Mean")
+def mean(b: Builder, first: Value, *rest: Value) -> Value:
+    total = functools.reduce(b.add, [widened(b, x) for x in (first, *rest)])
+    return b.convert(b.div(total, 1 + len(rest)), first.dtype)
+
+
+@onnx_op("Neg")
+def neg(b: Builder, x: Value) -> Value:
+    return b(ops.Power(scale=-1) if x.dtype.is_float else ops.Negative(), x)
+
+
+@onnx_op("Scale")
+def scale(b: Builder, x: Value, *, scale: float = 1.0) -> Value:
+    return b(ops.Power(scale=scale), x)
+
+
+@onnx_op("Affine")
+def affine(b: Builder, x: Value, *, alpha: float = 1.0, beta: float = 0.0) -> Value:
+    return b(ops.Power(scale=alpha, shift=beta), x)
+
+
+@onnx_op("ImageScaler")
+def image_scaler(
+    b: Builder, x: Value, *, scale: float = 1.0, bias: tuple[float, ...] = ()
+) -> Value:
+    scaled = b(ops.Power(scale=scale), x)
+    return b.add(scaled, b.per_channel(b.const(bias, x.dtype), x.rank)) if bias else scaled
+
+
+@onnx_op("Pow")
+def power(b: Builder, base: Value, exponent: Value) -> Value:
+    if base.dtype is exponent.dtype:
+        common = base.dtype
+    elif base.dtype.is_float:
+        common = DType.f64 if base.dtype is DType.f64 else DType.f32
+    else:
+        common = DType.f64 if exponent.dtype.is_float else DType.i64
+    return b.convert(b(ops.Pow(), b.convert(base, common), b.convert(exponent, common)), base.dtype)
+
+
+@onnx_op("Mod")
+def mod(b: Builder, x: Value, y: Value, *, fmod: int = 0) -> Value:
+    return b(ops.Mod() if fmod else ops.FloorMod(), x, y)
+
+
+@onnx_op("Expm1")
+def expm1(b: Builder, x: Value) -> Value:
+    # Near 0, exp(x) - 1 would cancel, and 2t / (1 - t) with t = tanh(x / 2) does not.
+    wide = widened(b, x)
+    t = b(ops.Tanh(), b.mul(wide, 0.5))
+    near, far = b.div(b.mul(t, 2), b.sub(1, t)), b.sub(b(ops.Exp(), wide), 1)
+    return b.convert(_near_zero(b, wide, near, far), x.dtype)
+
+
+@onnx_op("Log1p")
+def log1p(b: Builder, x: Value) -> Value:
+    # Near 0, 1 + x would lose the digits of x, and 2 atanh(x / (2 + x)) does not.
+    wide = widened(b, x)
+    near = b.mul(b(ops.Atanh(), b.div(wide, b.add(wide, 2))), 2)
+    return b.convert(_near_zero(b, wide, near, b(ops.Log(), b.add(wide, 1))), x.dtype)
+
+
+def _near_zero(b: Builder, x: Value, near: Value, far: Value) -> Value:
+    """Closest to 0 both functions are x itself, even where halving it would underflow."""
+    size = b(ops.Abs(), x)
+    result = b.select(b(ops.Less(), size, 0.5), near, far)
+    return b.select(b(ops.Less(), size, 1e-17), x, result)

@@ -1,0 +1,62 @@
+"""The ONNX dialect: `@onnx_op` registers a rule, and an op without one may be a function."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mo.errors import ModelError
+from mo.front.dialect import Dialect, Translator
+from mo.front.onnx import functions
+from mo.front.onnx.reader import CALLEE
+from mo.front.source import SourceNode
+
+_LEFT_OUT = {
+    "the IR has no sequences of tensors": (
+        "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase "
+        "SequenceInsert SequenceLength SequenceMap SplitToSequence"
+    ),
+    "strings and text are not supported": (
+        "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"
+    ),
+    "random ops are not supported, since their results cannot be checked": (
+        "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"
+    ),
+    "training is not supported": (
+        "ai.onnx.preview.training.Adagrad ai.onnx.preview.training.Adam "
+        "ai.onnx.preview.training.Gradient ai.onnx.preview.training.Momentum"
+    ),
+    "pictures must be decoded before they reach the model": "ImageDecoder",
+}
+
+
+class OnnxDialect(Dialect):
+    def check(self, node: SourceNode) -> None:
+        _raise_unreadable(node)
+        if CALLEE not in node.attributes and self._schema(node) is None:
+            super().check(node)
+
+    def convert(self, b: Translator, node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
+        _raise_unreadable(node)
+        if CALLEE in node.attributes:
+            return functions.call(b, node.attributes[CALLEE], node, inputs)
+        if schema := self._schema(node):
+            function = functions.standard_function(schema, node, inputs)
+            return functions.call(b, function, node, inputs)
+        return super().convert(b, node, inputs)
+
+    def _schema(self, node: SourceNode) -> Any:
+        if node.op in self.rules or node.op in self.refused:
+            return None
+        return functions.standard_schema(node)
+
+
+def _raise_unreadable(node: SourceNode) -> None:
+    for value in node.attributes.values():
+        if isinstance(value, ModelError):
+            raise value
+
+
+# consumed_inputs is a hint about memory from before opset 6.
+DIALECT = OnnxDialect("ONNX", ignores=["consumed_inputs"])
+DIALECT.refused |= {name: reason for reason, names in _LEFT_OUT.items() for name in names.split()}
+
+onnx_op = DIALECT.op
