@@ -10,7 +10,8 @@ import numpy as np
 
 from mo.errors import ModelError
 from mo.formats.files import StrPath
-from mo.ir import Array
+from mo.ir import Array, DType
+from mo.ir.packing import pack, unpack
 
 _FATAL_ONLY = 4  # failures reach us as exceptions, so onnxruntime need not print them too
 _LONGEST_REASON = 400
@@ -95,9 +96,25 @@ class OpenVino:
 
     def run(self, inputs: Mapping[str, Array], outputs: list[str]) -> dict[str, Array]:
         """The named outputs. OpenVINO gives a tensor many names, so the caller says which."""
-        feeds = {name: np.array(array, order="C") for name, array in inputs.items()}
         try:
-            results = self._model(feeds)
-            return {name: np.array(results[self._model.output(name)]) for name in outputs}
+            request = self._model.create_infer_request()
+            for name, array in inputs.items():
+                request.set_tensor(name, _to_tensor(array, self._model.input(name).element_type))
+            request.infer()
+            return {name: _from_tensor(request.get_tensor(name)) for name in outputs}
         except RuntimeError as error:
             raise JudgeRefused("OpenVINO", error) from None
+
+
+def _to_tensor(array: Array, element_type: Any) -> Any:
+    """By way of bytes, since OpenVINO's own conversion mangles the types that numpy lacks."""
+    tensor = import_openvino().Tensor(element_type, list(np.shape(array)))
+    typed = np.asarray(array).astype(DType[element_type.to_string()].numpy, copy=False)
+    if typed.size:
+        tensor.data.reshape(-1).view(np.uint8)[:] = pack(typed)
+    return tensor
+
+
+def _from_tensor(tensor: Any) -> Array:
+    dtype = DType[tensor.element_type.to_string()]
+    return unpack(memoryview(tensor.data.tobytes()), dtype, tuple(tensor.shape)).copy()

@@ -10,6 +10,7 @@ from mo.errors import ModelError, Unsupported
 from mo.formats.files import map_file
 from mo.formats.protobuf import Decoded, Message
 from mo.ir import Array, DType
+from mo.ir.packing import packed_size, unpack
 
 ELEMENT_TYPES = {
     1: DType.f32,
@@ -77,8 +78,7 @@ class Storage:
             raise Unsupported(f'the tensor "{tensor.name}" is stored in segments')
         if any(size < 0 for size in shape):
             raise ModelError(f'the tensor "{tensor.name}" has the shape {list(shape)}')
-        count = math.prod(shape)
-        size = -(-count * dtype.bits // 8)
+        size = packed_size(dtype, shape)
         data = self._bytes(tensor, dtype, size)
         if len(data) != size:
             raise ModelError(
@@ -86,13 +86,7 @@ class Storage:
                 f"but {dtype}{list(shape)} takes {size:,}",
                 hint="export or download the model again",
             )
-        if dtype.bits < 8:
-            shifts = np.arange(0, 8, dtype.bits, dtype=np.uint8)
-            fields = np.frombuffer(data, np.uint8)[:, None] >> shifts & (1 << dtype.bits) - 1
-            return np.asarray(fields.ravel()[:count].view(dtype.numpy).reshape(shape))
-        if dtype is DType.boolean:
-            return np.frombuffer(data, np.uint8).astype(bool).reshape(shape)
-        return np.frombuffer(data, dtype.numpy).reshape(shape)
+        return unpack(data, dtype, shape)
 
     def sparse(self, tensor: Message) -> Array:
         values, indices = self.dense(tensor.values), self.dense(tensor.indices)
