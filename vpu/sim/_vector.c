@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define REVISION 1 /* raise it, here and in loops.py, whenever a function changes */
+
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <cpuid.h>
 #include <immintrin.h>
@@ -41,9 +43,9 @@ static int acquire(PyObject **arrays, Py_buffer *views, int count, int flags) {
     return 1;
 }
 
-static int are_floats(const Py_buffer *views, int count, int rank) {
+static int have_words(const Py_buffer *views, int count) {
     for (int i = 0; i < count; i++)
-        if (views[i].ndim != rank || views[i].itemsize != sizeof(float)) return 0;
+        if (views[i].itemsize != 4) return 0;
     return 1;
 }
 
@@ -55,11 +57,29 @@ typedef struct {
 
 typedef void (*CastRow)(const char *from, char *to, Axis row);
 
+VECTORISED static inline __m128i load_halves(const char *from, Py_ssize_t stride) {
+    if (stride == 2) return _mm_loadu_si128((const __m128i *)from);
+    int16_t halves[LANES];
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++) memcpy(&halves[i], from + i * stride, 2);
+    return _mm_setr_epi16(halves[0], halves[1], halves[2], halves[3], halves[4], halves[5],
+                          halves[6], halves[7]);
+}
+
+VECTORISED static inline __m256 load_floats(const char *from, Py_ssize_t stride) {
+    if (stride == 4) return _mm256_loadu_ps((const float *)from);
+    float values[LANES];
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++) memcpy(&values[i], from + i * stride, 4);
+    return _mm256_setr_ps(values[0], values[1], values[2], values[3], values[4], values[5],
+                          values[6], values[7]);
+}
+
 VECTORISED static void widen_row(const char *from, char *to, Axis row) {
-    if (row.from_stride == 2 && row.to_stride == 4 && row.size >= LANES) {
+    if (row.to_stride == 4 && row.size >= LANES) {
         for (Py_ssize_t i = 0; i < row.size; i += LANES) {
-            if (i > row.size - LANES) i = row.size - LANES; /* the last block overlaps */
-            __m128i halves = _mm_loadu_si128((const __m128i *)(from + 2 * i));
+            if (i > row.size - LANES) i = row.size - LANES; /* the last vector overlaps */
+            __m128i halves = load_halves(from + i * row.from_stride, row.from_stride);
             _mm256_storeu_ps((float *)(to + 4 * i), _mm256_cvtph_ps(halves));
         }
         return;
@@ -73,10 +93,10 @@ VECTORISED static void widen_row(const char *from, char *to, Axis row) {
 }
 
 VECTORISED static void narrow_row(const char *from, char *to, Axis row) {
-    if (row.from_stride == 4 && row.to_stride == 2 && row.size >= LANES) {
+    if (row.to_stride == 2 && row.size >= LANES) {
         for (Py_ssize_t i = 0; i < row.size; i += LANES) {
             if (i > row.size - LANES) i = row.size - LANES;
-            __m256 values = _mm256_loadu_ps((const float *)(from + 4 * i));
+            __m256 values = load_floats(from + i * row.from_stride, row.from_stride);
             _mm_storeu_si128((__m128i *)(to + 2 * i), _mm256_cvtps_ph(values, NEAREST_EVEN));
         }
         return;
@@ -133,74 +153,157 @@ static PyObject *widen(PyObject *module, PyObject *args) { return cast(args, 2, 
 
 static PyObject *narrow(PyObject *module, PyObject *args) { return cast(args, 4, 2, narrow_row); }
 
-/* ---- Depthwise correlation ---- */
+/* ---- Correlation of flat planes; correlation.py explains the layout ---- */
+
+#define BLOCK 8 /* output channels whose weights are interleaved */
+#define TILE 32 /* positions; the length of a row of results is a multiple of this */
+#define CACHED_FLOATS (64 * 1024)
 
 typedef struct {
-    Py_ssize_t image_width, kernel_y, kernel_x, stride_y, stride_x, height, width;
-} Plane;
+    const float *planes, *weights;
+    const int32_t *offsets;
+    float *results;
+    Py_ssize_t channels, plane_size, taps, outputs, run;
+} Correlation;
 
-/* The first `count` lanes are set. A masked load or store does not touch the others' memory. */
-VECTORISED static inline __m256i first_lanes(Py_ssize_t count) {
-    int clamped = count < 0 ? 0 : count > LANES ? LANES : (int)count;
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(clamped), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+/* One tile of results stays in registers while its sums run: ROWS channels by two vectors. */
+#define DEFINE_CORRELATE(name, features, WIDTH, ROWS)                                             \
+    __attribute__((target(features))) static void name(const Correlation *job, Py_ssize_t left,   \
+                                                       Py_ssize_t right) {                        \
+        typedef float Vector __attribute__((vector_size(4 * WIDTH), aligned(4), may_alias));      \
+        for (Py_ssize_t top = 0; top < job->outputs; top += ROWS) {                               \
+            const float *block = job->weights + top / BLOCK * BLOCK * job->channels * job->taps;  \
+            for (Py_ssize_t at = left; at < right; at += 2 * WIDTH) {                             \
+                Vector sums[ROWS][2] = {0};                                                       \
+                const float *weights = block + top % BLOCK, *plane = job->planes + at;            \
+                for (Py_ssize_t c = 0; c < job->channels; c++, plane += job->plane_size) {        \
+                    for (Py_ssize_t tap = 0; tap < job->taps; tap++, weights += BLOCK) {          \
+                        const Vector *pixels = (const Vector *)(plane + job->offsets[tap]);       \
+                        __builtin_prefetch(weights + 512);                                        \
+                        _Pragma("GCC unroll 8") for (int row = 0; row < ROWS; row++) {            \
+                            sums[row][0] += pixels[0] * weights[row];                             \
+                            sums[row][1] += pixels[1] * weights[row];                             \
+                        }                                                                         \
+                    }                                                                             \
+                }                                                                                 \
+                _Pragma("GCC unroll 8") for (int row = 0; row < ROWS; row++) {                    \
+                    Vector *out = (Vector *)(job->results + (top + row) * job->run + at);         \
+                    out[0] = sums[row][0];                                                        \
+                    out[1] = sums[row][1];                                                        \
+                }                                                                                 \
+            }                                                                                     \
+        }                                                                                         \
+    }
+
+DEFINE_CORRELATE(correlate_avx2, "avx2,fma", 8, 4)
+DEFINE_CORRELATE(correlate_avx512, "avx512f", 16, 8)
+
+static int uses_avx512;
+
+static void correlate_dense(const Correlation *job) {
+    /* All the filters pass over one strip of the planes while it is in the cache. */
+    Py_ssize_t strip = (CACHED_FLOATS / (job->channels + 1) / TILE + 1) * TILE;
+    for (Py_ssize_t left = 0; left < job->run; left += strip) {
+        Py_ssize_t right = left + strip < job->run ? left + strip : job->run;
+        (uses_avx512 ? correlate_avx512 : correlate_avx2)(job, left, right);
+    }
 }
 
-/* Up to eight neighbouring results, for a horizontal stride of 1 or 2. */
-VECTORISED static inline void correlate_block(const float *corner, const float *filter, float *out,
-                                              Py_ssize_t count, const Plane *plane) {
-    Py_ssize_t reach = (count - 1) * plane->stride_x + 1;
-    __m256i low = first_lanes(reach), high = first_lanes(reach - LANES);
-    __m256 sum = _mm256_setzero_ps();
-    for (Py_ssize_t y = 0; y < plane->kernel_y; y++) {
-        for (Py_ssize_t x = 0; x < plane->kernel_x; x++) {
-            const float *start = corner + y * plane->image_width + x;
-            __m256 pixels = _mm256_maskload_ps(start, low);
-            if (plane->stride_x == 2) {
-                __m256 more = _mm256_maskload_ps(start + LANES, high);
-                pixels = _mm256_shuffle_ps(pixels, more, _MM_SHUFFLE(2, 0, 2, 0));
+VECTORISED static void correlate_each(const Correlation *job) {
+    for (Py_ssize_t c = 0; c < job->channels; c++) {
+        const float *plane = job->planes + c * job->plane_size;
+        for (Py_ssize_t at = 0; at < job->run; at += TILE) {
+            __m256 sums[TILE / LANES] = {0};
+            for (Py_ssize_t tap = 0; tap < job->taps; tap++) {
+                const float *pixels = plane + at + job->offsets[tap];
+                __m256 weight = _mm256_broadcast_ss(job->weights + c * job->taps + tap);
+#pragma GCC unroll 4
+                for (int i = 0; i < TILE / LANES; i++)
+                    sums[i] = _mm256_fmadd_ps(_mm256_loadu_ps(pixels + i * LANES), weight, sums[i]);
             }
-            sum = _mm256_fmadd_ps(pixels, _mm256_broadcast_ss(filter++), sum);
-        }
-    }
-    if (plane->stride_x == 2) /* the shuffle left the middle two pairs swapped */
-        sum = _mm256_castpd_ps(
-            _mm256_permute4x64_pd(_mm256_castps_pd(sum), _MM_SHUFFLE(3, 1, 2, 0)));
-    _mm256_maskstore_ps(out, first_lanes(count), sum);
-}
-
-VECTORISED static void correlate_plane(const float *image, const float *filter, float *out,
-                                       Plane plane) {
-    for (Py_ssize_t y = 0; y < plane.height; y++) {
-        const float *row = image + y * plane.stride_y * plane.image_width;
-        for (Py_ssize_t x = 0; x < plane.width; x += LANES) {
-            Py_ssize_t count = plane.width - x < LANES ? plane.width - x : LANES;
-            correlate_block(row + x * plane.stride_x, filter, out + y * plane.width + x, count,
-                            &plane);
+#pragma GCC unroll 4
+            for (int i = 0; i < TILE / LANES; i++)
+                _mm256_storeu_ps(job->results + c * job->run + at + i * LANES, sums[i]);
         }
     }
 }
 
-static PyObject *depthwise(PyObject *module, PyObject *args) {
+static PyObject *run_correlation(PyObject *args, int is_depthwise) {
+    PyObject *arrays[4];
+    Py_buffer views[4], *planes = &views[0], *weights = &views[1], *results = &views[3];
+    if (!PyArg_ParseTuple(args, "OOOO", &arrays[0], &arrays[1], &arrays[2], &arrays[3]))
+        return NULL;
+    if (!acquire(arrays, views, 4, PyBUF_C_CONTIGUOUS)) return NULL;
+    if (planes->ndim != 2 || results->ndim != 2 || !have_words(views, 4)) return refuse(views, 4);
+    Correlation job = {
+        .planes = planes->buf,
+        .weights = weights->buf,
+        .offsets = views[2].buf,
+        .results = results->buf,
+        .channels = planes->shape[0],
+        .plane_size = planes->shape[1],
+        .taps = views[2].len / 4,
+        .outputs = results->shape[0],
+        .run = results->shape[1],
+    };
+    int fits = is_depthwise ? job.outputs == job.channels : job.outputs % BLOCK == 0;
+    double weight_count = (double)job.channels * job.taps * (is_depthwise ? 1 : job.outputs);
+    fits = fits && job.run % TILE == 0 && weights->len / 4 == weight_count;
+    for (Py_ssize_t tap = 0; tap < job.taps; tap++)
+        fits = fits && job.offsets[tap] >= 0 && job.offsets[tap] + job.run <= job.plane_size;
+    if (!fits) return refuse(views, 4);
+
+    Py_BEGIN_ALLOW_THREADS
+    (is_depthwise ? correlate_each : correlate_dense)(&job);
+    Py_END_ALLOW_THREADS
+    release(views, 4);
+    Py_RETURN_NONE;
+}
+
+static PyObject *correlate(PyObject *module, PyObject *args) { return run_correlation(args, 0); }
+
+static PyObject *correlate_depthwise(PyObject *module, PyObject *args) {
+    return run_correlation(args, 1);
+}
+
+/* ---- The engine's steps after the sum ---- */
+
+/* In the order of operands that these use, min and max let a NaN through. */
+VECTORISED static inline __m256 clamped(__m256 values, float low, float high) {
+    return _mm256_min_ps(_mm256_set1_ps(high), _mm256_max_ps(_mm256_set1_ps(low), values));
+}
+
+typedef struct {
+    float below, above, low, high;
+} Activation;
+
+VECTORISED static void finish_row(float *row, Py_ssize_t size, float bias, float scale,
+                                  Activation step) {
+    __m256 zero = _mm256_setzero_ps();
+    __m256 below = _mm256_set1_ps(step.below), above = _mm256_set1_ps(step.above);
+    for (Py_ssize_t i = 0; i < size; i += LANES) {
+        __m256 sums = _mm256_loadu_ps(row + i) + bias;
+        __m256 rectified = _mm256_max_ps(zero, sums) * above;
+        if (step.below) rectified += _mm256_min_ps(zero, sums) * below;
+        _mm256_storeu_ps(row + i, clamped(rectified * scale, step.low, step.high));
+    }
+}
+
+static PyObject *finish(PyObject *module, PyObject *args) {
     PyObject *arrays[3];
-    Py_buffer views[3];
-    int stride_y, stride_x;
-    if (!PyArg_ParseTuple(args, "OOOii", &arrays[0], &arrays[1], &arrays[2], &stride_y, &stride_x))
+    Py_buffer views[3], *rows = &views[2];
+    Activation step;
+    if (!PyArg_ParseTuple(args, "OOOffff", &arrays[0], &arrays[1], &arrays[2], &step.below,
+                          &step.above, &step.low, &step.high))
         return NULL;
     if (!acquire(arrays, views, 3, PyBUF_C_CONTIGUOUS)) return NULL;
-    if (!are_floats(views, 3, 3)) return refuse(views, 3);
-    const Py_ssize_t *image = views[0].shape, *filters = views[1].shape, *out = views[2].shape;
-    if (filters[0] != image[0] || out[0] != image[0] || stride_y < 1 || stride_x < 1 ||
-        stride_x > 2 || (out[1] - 1) * stride_y + filters[1] > image[1] ||
-        (out[2] - 1) * stride_x + filters[2] > image[2])
+    if (!have_words(views, 3) || rows->ndim != 2 || rows->shape[1] % LANES ||
+        views[0].len != 4 * rows->shape[0] || views[1].len != views[0].len)
         return refuse(views, 3);
-
-    Plane plane = {image[2], filters[1], filters[2], stride_y, stride_x, out[1], out[2]};
-    Py_BEGIN_ALLOW_THREADS
-    for (Py_ssize_t channel = 0; channel < image[0]; channel++)
-        correlate_plane((const float *)views[0].buf + channel * image[1] * image[2],
-                        (const float *)views[1].buf + channel * filters[1] * filters[2],
-                        (float *)views[2].buf + channel * out[1] * out[2], plane);
-    Py_END_ALLOW_THREADS
+    const float *bias = views[0].buf, *scale = views[1].buf;
+    Py_ssize_t size = rows->shape[1];
+    for (Py_ssize_t i = 0; i < rows->shape[0]; i++)
+        finish_row((float *)rows->buf + i * size, size, bias[i], scale[i], step);
     release(views, 3);
     Py_RETURN_NONE;
 }
@@ -211,9 +314,10 @@ static PyObject *depthwise(PyObject *module, PyObject *args) {
 
 VECTORISED static void multiply_in_fp16(const float *a, const float *b, float *out, Py_ssize_t rows,
                                         Py_ssize_t depth, Py_ssize_t columns, float limit) {
-    __m256 highest = _mm256_set1_ps(limit), lowest = _mm256_set1_ps(-limit);
+    __m256i lane_numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     for (Py_ssize_t left = 0; left < columns; left += LANES) {
-        __m256i lanes = first_lanes(columns - left);
+        int width = columns - left < LANES ? (int)(columns - left) : LANES;
+        __m256i lanes = _mm256_cmpgt_epi32(_mm256_set1_epi32(width), lane_numbers);
         for (Py_ssize_t top = 0; top < rows; top += ROWS_AT_ONCE) {
             Py_ssize_t count = rows - top < ROWS_AT_ONCE ? rows - top : ROWS_AT_ONCE;
             __m256 sums[ROWS_AT_ONCE] = {0};
@@ -221,9 +325,7 @@ VECTORISED static void multiply_in_fp16(const float *a, const float *b, float *o
                 __m256 terms = _mm256_maskload_ps(b + k * columns + left, lanes);
                 for (Py_ssize_t i = 0; i < count; i++) {
                     __m256 factor = _mm256_broadcast_ss(a + (top + i) * depth + k);
-                    __m256 sum = _mm256_fmadd_ps(factor, terms, sums[i]);
-                    /* In this order of operands, a NaN passes through. */
-                    sum = _mm256_max_ps(lowest, _mm256_min_ps(highest, sum));
+                    __m256 sum = clamped(_mm256_fmadd_ps(factor, terms, sums[i]), -limit, limit);
                     sums[i] = _mm256_cvtph_ps(_mm256_cvtps_ph(sum, NEAREST_EVEN));
                 }
             }
@@ -239,7 +341,8 @@ static PyObject *matmul_in_fp16(PyObject *module, PyObject *args) {
     float limit;
     if (!PyArg_ParseTuple(args, "OOOf", &arrays[0], &arrays[1], &arrays[2], &limit)) return NULL;
     if (!acquire(arrays, views, 3, PyBUF_C_CONTIGUOUS)) return NULL;
-    if (!are_floats(views, 3, 2)) return refuse(views, 3);
+    if (!have_words(views, 3) || views[0].ndim != 2 || views[1].ndim != 2 || views[2].ndim != 2)
+        return refuse(views, 3);
     const Py_ssize_t *a = views[0].shape, *b = views[1].shape, *out = views[2].shape;
     if (a[1] != b[0] || out[0] != a[0] || out[1] != b[1]) return refuse(views, 3);
 
@@ -252,6 +355,19 @@ static PyObject *matmul_in_fp16(PyObject *module, PyObject *args) {
 
 /* ---- The module ---- */
 
+static PyObject *floats_to_cache_line(PyObject *module, PyObject *array) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(array, &view, PyBUF_SIMPLE) < 0) return NULL;
+    size_t gap = -(uintptr_t)view.buf % 64;
+    PyBuffer_Release(&view);
+    return PyLong_FromSize_t(gap / sizeof(float));
+}
+
+static PyObject *allow_avx512(PyObject *module, PyObject *allowed) {
+    uses_avx512 = allowed == Py_True && __builtin_cpu_supports("avx512f");
+    Py_RETURN_NONE;
+}
+
 static PyObject *is_supported(PyObject *module, PyObject *unused) {
     unsigned a, b, c, d;
     int has_f16c = __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
@@ -263,7 +379,11 @@ static PyMethodDef methods[] = {
     {"is_supported", is_supported, METH_NOARGS, NULL},
     {"widen", widen, METH_VARARGS, NULL},
     {"narrow", narrow, METH_VARARGS, NULL},
-    {"depthwise", depthwise, METH_VARARGS, NULL},
+    {"correlate", correlate, METH_VARARGS, NULL},
+    {"correlate_depthwise", correlate_depthwise, METH_VARARGS, NULL},
+    {"finish", finish, METH_VARARGS, NULL},
+    {"floats_to_cache_line", floats_to_cache_line, METH_O, NULL},
+    {"allow_avx512", allow_avx512, METH_O, NULL},
     {"matmul_in_fp16", matmul_in_fp16, METH_VARARGS, NULL},
     {NULL},
 };
@@ -278,4 +398,8 @@ static PyMethodDef methods[] = {{"is_supported", is_supported, METH_NOARGS, NULL
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_vector", NULL, 0, methods};
 
-PyMODINIT_FUNC PyInit__vector(void) { return PyModule_Create(&definition); }
+PyMODINIT_FUNC PyInit__vector(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddIntConstant(module, "REVISION", REVISION) < 0) Py_CLEAR(module);
+    return module;
+}

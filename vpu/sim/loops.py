@@ -6,7 +6,6 @@ FP16 accumulation give the same bits either way.
 
 import functools
 import importlib
-import itertools
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -17,16 +16,35 @@ from vpu.sim.silicon import FP16_MAX
 
 Array: TypeAlias = NDArray[Any]
 
+BLOCK = 8  # output channels whose weights the extension wants interleaved
+_TILE = 32  # positions that it computes at once
+_REVISION = 1  # a build of another revision, left in a checkout, is ignored
+
 
 def _load_extension() -> ModuleType | None:
     try:
         module = importlib.import_module("vpu.sim._vector")
     except ImportError:
         return None
-    return module if module.is_supported() else None
+    if getattr(module, "REVISION", None) != _REVISION or not module.is_supported():
+        return None
+    module.allow_avx512(True)
+    return module
 
 
 extension = _load_extension()
+
+
+def whole_tiles(positions: int) -> int:
+    return -(-positions // _TILE) * _TILE
+
+
+def aligned_floats(rows: int, columns: int) -> Array:
+    """An unset matrix that starts on a cache line, where the extension gains by that."""
+    size = rows * columns
+    spare = np.empty(size + 16, np.float32)
+    start = extension.floats_to_cache_line(spare) if extension else 0
+    return spare[start : start + size].reshape(rows, columns)
 
 
 @functools.cache
@@ -57,19 +75,6 @@ def narrow(floats: Array, out: Array) -> None:
         np.copyto(out, _quieted(floats), casting="same_kind")
 
 
-def depthwise(image: Array, filters: Array, stride_y: int, stride_x: int, out: Array) -> None:
-    """Correlate each plane of a padded image (C, H, W) with its own filter (C, ky, kx)."""
-    if extension and stride_x <= 2:
-        image, filters = np.ascontiguousarray(image), np.ascontiguousarray(filters)
-        extension.depthwise(image, filters, out, stride_y, stride_x)
-        return
-    _, height, width = out.shape
-    out[...] = 0
-    for y, x in itertools.product(*map(range, filters.shape[1:])):
-        tap = image[:, y::stride_y, x::stride_x][:, :height, :width]
-        out += tap * filters[:, y, x, None, None]
-
-
 def matmul_in_fp16(a: Array, b: Array, out: Array, saturate: bool) -> None:
     """The product of two matrices, with the running sum rounded to FP16 after each term."""
     limit = FP16_MAX if saturate else np.inf
@@ -79,3 +84,20 @@ def matmul_in_fp16(a: Array, b: Array, out: Array, saturate: bool) -> None:
     out[...] = 0
     for column, row in zip(a.T, b, strict=True):
         out[...] = (out + column[:, None] * row).clip(-limit, limit).astype(np.float16)
+
+
+def finish(
+    rows: Array, bias: Array, scale: Array, below: float, above: float, low: float, high: float
+) -> None:
+    """In place: add a bias, multiply by `below` or `above` by the sign, scale, and clamp."""
+    if extension:
+        extension.finish(bias, scale, rows, below, above, low, high)
+        return
+    rows += bias[:, None]
+    if (below, above) == (0, 1):
+        np.maximum(rows, 0, out=rows)
+    elif (below, above) != (1, 1):
+        negative = np.minimum(rows, 0) * below if below else 0
+        rows[...] = negative + np.maximum(rows, 0) * above
+    rows *= scale[:, None]
+    rows.clip(low, high, out=rows)

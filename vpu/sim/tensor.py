@@ -114,9 +114,10 @@ class Tensor:
 
     def load_as(self, letters: str) -> Array:
         """Load with just these axes in this order, adding or dropping axes of size 1."""
-        order = [self.letters.index(letter) for letter in letters if letter in self.letters]
-        order += [axis for axis in range(self.rank) if axis not in order]
-        return self.load().transpose(order).reshape(self.extents(letters))
+        return self._arranged(self.load(), letters)
+
+    def raw_as(self, letters: str) -> Array:
+        return self._arranged(self.raw, letters)
 
     def load_integers(self) -> Array:
         """Indices, axes and lengths. Some stages take them as FP16."""
@@ -185,6 +186,11 @@ class Tensor:
             whole = np.full(self.shape, fill, values.dtype)
             whole[tuple(map(slice, values.shape))] = values
             self.store(whole)
+
+    def _arranged(self, values: Array, letters: str) -> Array:
+        order = [self.letters.index(letter) for letter in letters if letter in self.letters]
+        order += [axis for axis in range(self.rank) if axis not in order]
+        return values.transpose(order).reshape(self.extents(letters))
 
     def _run_time_dims(self) -> list[int]:
         assert self.buffer.dims_address is not None

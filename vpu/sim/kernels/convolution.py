@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from vpu.sim.arithmetic import matmul
+from vpu.sim.correlation import Filters
 from vpu.sim.kernels.activation import per_channel
 from vpu.sim.kernels.registry import kernel
 from vpu.sim.loops import Array
+from vpu.sim.silicon import Silicon
 from vpu.sim.tensor import Tensor, require, require_room
-from vpu.sim.windows import Slide, correlate, correlate_planes, window_max, window_mean
+from vpu.sim.windows import Slide, window_max, window_mean
 from vpu.stages import convolution as stages
 
 
@@ -19,11 +21,15 @@ def _shaped(flat: Array, *shape: int) -> Array:
     return flat.reshape(shape)
 
 
-def _matrix(flat: Array, layout: str, *sizes: int) -> Array:
-    """Weights as (K, C * ky * kx), from a layout that is spelt with the letters of "KCyx"."""
+def _filters(flat: Array, silicon: Silicon, depthwise: bool, layout: str, *sizes: int) -> Filters:
+    """The layout is spelt with the letters of "KCyx", and the sizes are in that order."""
     stored = _shaped(flat, *(sizes["KCyx".index(letter)] for letter in layout))
     ordered = stored.transpose([layout.index(letter) for letter in "KCyx"])
-    return np.ascontiguousarray(ordered, np.float32).reshape(sizes[0], -1)
+    return Filters(ordered, silicon, depthwise=depthwise)
+
+
+def _grouped_filters(flat: Array, silicon: Silicon, *sizes: int) -> list[Filters]:
+    return [Filters(group, silicon) for group in _shaped(flat, *sizes)]
 
 
 def _slides(stage: stages.Window, y: Tensor) -> list[Slide]:
@@ -40,16 +46,9 @@ def _slides(stage: stages.Window, y: Tensor) -> list[Slide]:
 def _convolve(
     images: Array, slides: list[Slide], y: Tensor, w: Tensor, layout: str, *, depthwise: bool
 ) -> None:
-    kernel_size = [slide.kernel for slide in slides]
-    (outputs,) = y.extents("C")
-    weights = w.unpacked(
-        _matrix, layout, outputs, 1 if depthwise else images.shape[1], *kernel_size
-    )
-    if depthwise:
-        filters = weights.reshape(outputs, *kernel_size)
-        results = [correlate_planes(image, filters, slides, y.silicon) for image in images]
-    else:
-        results = [correlate(image, weights, slides, y.silicon) for image in images]
+    sizes = (*y.extents("C"), 1 if depthwise else images.shape[1], *(s.kernel for s in slides))
+    filters = w.unpacked(_filters, y.silicon, depthwise, layout, *sizes)
+    results = [filters.correlate(image, slides) for image in images]
     y.store_as("NCHW", results[0][None] if len(results) == 1 else np.stack(results))
 
 
@@ -60,7 +59,7 @@ def conv(stage: stages.Convolution, x: Tensor, y: Tensor, w: Tensor) -> None:
     if isinstance(stage, stages.Conv) and stage.has_narrow_weights(x.is_channel_minor, *channels):
         layout = "yxCK"
     depthwise = isinstance(stage, stages.DepthConv)
-    _convolve(x.load_as("NCHW"), _slides(stage, y), y, w, layout, depthwise=depthwise)
+    _convolve(x.raw_as("NCHW"), _slides(stage, y), y, w, layout, depthwise=depthwise)
 
 
 def _spread(values: Array, factors: tuple[int, ...]) -> Array:
@@ -117,11 +116,11 @@ def conv_nd(stage: stages.ConvND, x: Tensor, y: Tensor, w: Tensor, bias: Tensor 
     kernel_size = w.shape[2:][::-1]
     slides = _vector_slides(y, kernel_size, stage.strides, stage.pads_begin, stage.dilations)
     depth = images.shape[1] // groups * math.prod(kernel_size)
-    weights = w.unpacked(_shaped, groups, outputs // groups, depth)
+    filters = w.unpacked(_grouped_filters, y.silicon, groups, outputs // groups, depth)
     results = [
-        correlate(part, matrix, slides, y.silicon)
+        group.correlate(part, slides)
         for image in images
-        for part, matrix in zip(np.split(image, groups), weights, strict=True)
+        for part, group in zip(np.split(image, groups), filters, strict=True)
     ]
     values = np.stack(results).reshape(y.shape)
     y.store(values if bias is None else values + per_channel(bias, y))

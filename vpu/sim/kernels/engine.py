@@ -1,16 +1,21 @@
-"""The neural compute engine. One matrix product serves all the descriptors of a stage."""
+"""The neural compute engine. One correlation serves all the descriptors of a stage."""
 
+import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
-from vpu.blob import DataType
+from vpu.blob import DataType, Location
 from vpu.blob.engine import WEIGHT_LANES, descriptor_faults, used_channels
+from vpu.sim import loops
 from vpu.sim.arithmetic import rounded
+from vpu.sim.correlation import Filters, Planes, planes_for
 from vpu.sim.kernels.registry import Action, planner
 from vpu.sim.loops import Array
+from vpu.sim.silicon import Silicon
 from vpu.sim.tensor import StageFault, Tensor, require
-from vpu.sim.windows import Slide, correlate, correlate_planes, window_max, window_mean
+from vpu.sim.windows import Slide, window_max
 from vpu.stages.hardware import (
     HwDescriptor,
     HwOperation,
@@ -18,6 +23,9 @@ from vpu.stages.hardware import (
     HwRelu,
     MyriadXHwOp,
 )
+
+# The layout of the sums, and the function that computes them.
+_Plan: TypeAlias = tuple[Planes, Callable[[], Array]]
 
 
 def _objection(stage: MyriadXHwOp) -> str | None:
@@ -40,13 +48,14 @@ def engine(stage: MyriadXHwOp, *tensors: Tensor) -> Action:
     for tensor in tensors:
         require(tensor.dtype is DataType.FP16, f"{tensor.role} must be FP16")
         require(not tensor.is_dynamic, f"{tensor.role} must have a fixed shape")
+        is_constant = tensor.buffer.address.location is Location.BLOB
+        require(is_constant or tensor.role in ("x", "y"), f"{tensor.role} must be a constant")
     for fault in descriptor_faults(stage, {t.role: t.buffer.descriptor for t in tensors}):
         raise StageFault(fault)
     first, y = stage.descriptors[0], operands["y"]
     is_pool = first.operation == HwOperation.POOL
-    accumulate = _plan_pool(first, operands["x"], y) if is_pool else _plan_conv(first, operands)
-    channels = y.extents("C")[0]
-    bias, scale = (_per_channel(operands.get(role), channels) for role in ("bias", "scale"))
+    planes, accumulate = (_plan_pool if is_pool else _plan_conv)(first, operands)
+    finish = _Finish(first, operands)
     pool = None
     if first.operation == HwOperation.CONV_POOL:
         sizes = zip((first.pool_y, first.pool_x), y.extents("HW"), strict=True)
@@ -54,70 +63,88 @@ def engine(stage: MyriadXHwOp, *tensors: Tensor) -> Action:
     shape = y.shape
 
     def run() -> None:
-        values = accumulate()
-        if bias is not None:
-            values += bias
-        if first.relu is not None:
-            _rectify(values, first.relu)
-        if y.silicon.narrow_early:
-            values = rounded(values, y.silicon)
-        if scale is not None:
-            values *= scale
-        if first.clamp_max is not None:
-            values.clip(0, first.clamp_max, out=values)
-        if pool is not None:
-            values = window_max(values, pool)
-        y.store(values.reshape(shape))
+        image = planes.image(finish(accumulate()))
+        y.store((window_max(image, pool) if pool else image).reshape(shape))
 
     return run
 
 
-def _per_channel(constants: Tensor | None, channels: int) -> Array | None:
-    if constants is None:
-        return None
-    return constants.load().ravel()[:channels].reshape(channels, 1, 1)
+class _Finish:
+    """What follows the sum: bias, rectifier, scale and clamp, on one row for each channel."""
+
+    def __init__(self, descriptor: HwDescriptor, operands: dict[str, Tensor]) -> None:
+        self.silicon = operands["y"].silicon
+        channels = math.prod(operands["y"].extents("NC"))
+        self.bias, self.scale = (
+            operands[role].unpacked(_first, channels)
+            if role in operands
+            else np.full(channels, neutral, np.float32)
+            for role, neutral in (("bias", 0), ("scale", 1))
+        )
+        relu = descriptor.relu or HwRelu(below=1, above=1)
+        self.factors = (relu.below & 0xFFFFFFFF, relu.above & 0xFFFFFFFF)
+        has_clamp = descriptor.clamp_max is not None
+        self.bounds = (0, descriptor.clamp_max) if has_clamp else (-np.inf, np.inf)
+
+    def __call__(self, sums: Array) -> Array:
+        if not self.silicon.narrow_early:
+            loops.finish(sums, self.bias, self.scale, *self.factors, *self.bounds)
+            return sums
+        loops.finish(sums, self.bias, np.ones_like(self.scale), *self.factors, -np.inf, np.inf)
+        sums = rounded(sums, self.silicon)
+        loops.finish(sums, np.zeros_like(self.bias), self.scale, 1, 1, *self.bounds)
+        return sums
 
 
-def _rectify(values: Array, relu: HwRelu) -> None:
-    below, above = (np.float32(factor & 0xFFFFFFFF) for factor in (relu.below, relu.above))
-    if (relu.below, relu.above) == (0, 1):
-        np.maximum(values, 0, out=values)
-    elif below <= above:
-        np.maximum(values * below, values * above, out=values)
-    else:
-        np.minimum(values * below, values * above, out=values)
+def _first(flat: Array, count: int) -> Array:
+    return flat[:count]
 
 
-def _plan_pool(descriptor: HwDescriptor, x: Tensor, y: Tensor) -> Callable[[], Array]:
+def _plan_pool(descriptor: HwDescriptor, operands: dict[str, Tensor]) -> _Plan:
+    x, y = operands["x"], operands["y"]
     kernel = (descriptor.kernel_y, descriptor.kernel_x)
     axes = zip(kernel, descriptor.pads_before(), y.extents("HW"), strict=True)
-    slides = [Slide(size, descriptor.stride, pad, steps) for size, pad, steps in axes]
+    slides = tuple(Slide(size, descriptor.stride, pad, steps) for size, pad, steps in axes)
+    sizes = x.extents("HW")
     if descriptor.padding is None:
-        fits = all(slide.reach <= n for slide, n in zip(slides, x.extents("HW"), strict=True))
+        fits = all(slide.reach <= size for slide, size in zip(slides, sizes, strict=True))
         require(fits, "y is too large for a pool with no padding")
-    if descriptor.pool_type == HwPoolType.MAX:
-        return lambda: window_max(x.load_as("NCHW"), slides)
-    return lambda: window_mean(x.load_as("NCHW"), slides, exclude_pad=False)
+    planes, images = planes_for(sizes, slides), x.raw_as("NCHW")
+
+    def pool() -> Array:
+        image = images.reshape(-1, *sizes)
+        if descriptor.pool_type == HwPoolType.MAX:
+            return planes.fold(np.maximum, planes.split(image, x.silicon, -np.inf))
+        return planes.fold(np.add, planes.split(image, x.silicon)) / math.prod(kernel)
+
+    return planes, pool
 
 
-def _plan_conv(descriptor: HwDescriptor, operands: dict[str, Tensor]) -> Callable[[], Array]:
+def _plan_conv(descriptor: HwDescriptor, operands: dict[str, Tensor]) -> _Plan:
     x, y = operands["x"], operands["y"]
-    channels, height, width = x.extents("CHW")
+    image = x.raw_as("CHW")
     kernel = (descriptor.kernel_y, descriptor.kernel_x)
-    pool = (descriptor.pool_y, descriptor.pool_x)
-    if descriptor.operation != HwOperation.CONV_POOL:
-        pool = (1, 1)
+    is_pooled = descriptor.operation == HwOperation.CONV_POOL
+    pool = (descriptor.pool_y, descriptor.pool_x) if is_pooled else (1, 1)
     slides = []
-    for size, extent, factor, wanted in zip(
-        kernel, (height, width), pool, y.extents("HW"), strict=True
-    ):
-        before, after = (0, 0) if descriptor.padding is None else (size // 2, (size - 1) // 2)
-        steps = (extent + before + after - size) // descriptor.stride + 1
-        fits = wanted in (steps // factor, -(-steps // factor))
-        require(fits, f"the kernel and stride give {steps // factor} steps, but y has {wanted}")
-        slides.append(Slide(size, descriptor.stride, before, steps))
-    weights = operands["w"].unpacked(_Weights, y.extents("C")[0], channels, *kernel)
-    return lambda: weights.apply(x.load().reshape(channels, height, width), slides, y)
+    for axis, wanted in enumerate(y.extents("HW")):
+        size = kernel[axis]
+        padding = 0 if descriptor.padding is None else size - 1
+        steps = (image.shape[1 + axis] + padding - size) // descriptor.stride + 1
+        fits = wanted in (steps // pool[axis], -(-steps // pool[axis]))
+        require(fits, f"the kernel and stride give {steps} steps, but y has {wanted}")
+        slides.append(Slide(size, descriptor.stride, descriptor.pads_before()[axis], steps))
+    planes = planes_for(image.shape[1:], tuple(slides))
+    sizes = (*y.extents("C"), len(image), math.prod(kernel))
+    weights = operands["w"].unpacked(_Weights, x.silicon, *sizes)
+
+    def convolve() -> Array:
+        rows = planes.split(image[weights.channels], x.silicon)
+        if weights.idle.size:
+            rows[weights.idle] = 0
+        return weights.filters.apply(planes, rows)
+
+    return planes, convolve
 
 
 class _Weights:
@@ -127,27 +154,15 @@ class _Weights:
     A depthwise layer is stored as a dense block with only a diagonal.
     """
 
-    def __init__(self, flat: Array, outputs: int, channels: int, *kernel: int) -> None:
-        blocks = flat.reshape(-1, channels, kernel[0] * kernel[1], WEIGHT_LANES)
-        dense = np.ascontiguousarray(blocks.transpose(0, 3, 1, 2))
-        dense = dense.reshape(-1, channels, *kernel)[:outputs]
-        used = used_channels(flat, channels, kernel[0] * kernel[1])
-        is_prefix = len(used) == 0 or used[-1] == len(used) - 1
-        self.used = slice(len(used)) if is_prefix else used
-        self.filters = None
-        if 1 < outputs <= channels:
-            diagonal = dense[range(outputs), range(outputs)]
-            if np.count_nonzero(diagonal) == np.count_nonzero(dense):
-                self.filters = diagonal
-                self.unused = np.setdiff1d(range(outputs), used)
-                return
-        self.matrix = np.ascontiguousarray(dense[:, self.used]).reshape(outputs, -1)
-
-    def apply(self, image: Array, slides: list[Slide], y: Tensor) -> Array:
-        if self.filters is not None:
-            if self.unused.size:
-                image[self.unused] = 0
-            return correlate_planes(image[: len(self.filters)], self.filters, slides, y.silicon)
-        if not self.matrix.size:
-            return np.zeros((len(self.matrix), *(slide.steps for slide in slides)), np.float32)
-        return correlate(image[self.used], self.matrix, slides, y.silicon)
+    def __init__(self, flat: Array, silicon: Silicon, outputs: int, inputs: int, taps: int) -> None:
+        blocks = flat.reshape(-1, inputs, taps, WEIGHT_LANES)
+        dense = blocks.transpose(0, 3, 1, 2).reshape(-1, inputs, taps)[:outputs]
+        used = used_channels(flat, inputs, taps)
+        diagonal = dense.diagonal().T
+        if outputs <= inputs and np.count_nonzero(diagonal) == np.count_nonzero(dense):
+            self.channels = slice(0, outputs)
+            self.filters = Filters(diagonal, silicon, depthwise=True)
+        else:
+            self.channels = slice(used[0], used[-1] + 1) if used.size else slice(0, 1)
+            self.filters = Filters(dense[:, self.channels], silicon)
+        self.idle = np.flatnonzero(~np.isin(np.arange(inputs)[self.channels], used))
