@@ -157,6 +157,7 @@ static PyObject *narrow(PyObject *module, PyObject *args) { return cast(args, 4,
 
 #define BLOCK 8 /* output channels whose weights are interleaved */
 #define TILE 32 /* positions; the length of a row of results is a multiple of this */
+#define STRIP_UNIT 96
 #define CACHED_FLOATS (64 * 1024)
 
 typedef struct {
@@ -164,48 +165,33 @@ typedef struct {
     const int32_t *offsets;
     float *results;
     Py_ssize_t channels, plane_size, taps, outputs, run;
+    Py_ssize_t depth, *starts; /* the terms of one sum, and where in the planes each starts */
 } Correlation;
 
-/* One tile of results stays in registers while its sums run: ROWS channels by two vectors. */
-#define DEFINE_CORRELATE(name, features, WIDTH, ROWS)                                             \
-    __attribute__((target(features))) static void name(const Correlation *job, Py_ssize_t left,   \
-                                                       Py_ssize_t right) {                        \
-        typedef float Vector __attribute__((vector_size(4 * WIDTH), aligned(4), may_alias));      \
-        for (Py_ssize_t top = 0; top < job->outputs; top += ROWS) {                               \
-            const float *block = job->weights + top / BLOCK * BLOCK * job->channels * job->taps;  \
-            for (Py_ssize_t at = left; at < right; at += 2 * WIDTH) {                             \
-                Vector sums[ROWS][2] = {0};                                                       \
-                const float *weights = block + top % BLOCK, *plane = job->planes + at;            \
-                for (Py_ssize_t c = 0; c < job->channels; c++, plane += job->plane_size) {        \
-                    for (Py_ssize_t tap = 0; tap < job->taps; tap++, weights += BLOCK) {          \
-                        const Vector *pixels = (const Vector *)(plane + job->offsets[tap]);       \
-                        __builtin_prefetch(weights + 512);                                        \
-                        _Pragma("GCC unroll 8") for (int row = 0; row < ROWS; row++) {            \
-                            sums[row][0] += pixels[0] * weights[row];                             \
-                            sums[row][1] += pixels[1] * weights[row];                             \
-                        }                                                                         \
-                    }                                                                             \
-                }                                                                                 \
-                _Pragma("GCC unroll 8") for (int row = 0; row < ROWS; row++) {                    \
-                    Vector *out = (Vector *)(job->results + (top + row) * job->run + at);         \
-                    out[0] = sums[row][0];                                                        \
-                    out[1] = sums[row][1];                                                        \
-                }                                                                                 \
-            }                                                                                     \
-        }                                                                                         \
-    }
+#define NAMED(name) name##_avx2
+#define FEATURES "avx2,fma"
+#define WIDTH 8
+#define ROWS 4
+#include "_tile.h"
 
-DEFINE_CORRELATE(correlate_avx2, "avx2,fma", 8, 4)
-DEFINE_CORRELATE(correlate_avx512, "avx512f", 16, 8)
+#define NAMED(name) name##_avx512
+#define FEATURES "avx512f"
+#define WIDTH 16
+#define ROWS 8
+#include "_tile.h"
 
 static int uses_avx512;
 
 static void correlate_dense(const Correlation *job) {
+    Py_ssize_t *start = job->starts;
+    for (Py_ssize_t c = 0; c < job->channels; c++)
+        for (Py_ssize_t tap = 0; tap < job->taps; tap++)
+            *start++ = c * job->plane_size + job->offsets[tap];
     /* All the filters pass over one strip of the planes while it is in the cache. */
-    Py_ssize_t strip = (CACHED_FLOATS / (job->channels + 1) / TILE + 1) * TILE;
+    Py_ssize_t strip = (CACHED_FLOATS / (job->channels + 1) / STRIP_UNIT + 1) * STRIP_UNIT;
     for (Py_ssize_t left = 0; left < job->run; left += strip) {
         Py_ssize_t right = left + strip < job->run ? left + strip : job->run;
-        (uses_avx512 ? correlate_avx512 : correlate_avx2)(job, left, right);
+        (uses_avx512 ? correlate_strip_avx512 : correlate_strip_avx2)(job, left, right);
     }
 }
 
@@ -251,11 +237,17 @@ static PyObject *run_correlation(PyObject *args, int is_depthwise) {
     fits = fits && job.run % TILE == 0 && weights->len / 4 == weight_count;
     for (Py_ssize_t tap = 0; tap < job.taps; tap++)
         fits = fits && job.offsets[tap] >= 0 && job.offsets[tap] + job.run <= job.plane_size;
-    if (!fits) return refuse(views, 4);
+    if (!fits || !job.outputs) return refuse(views, 4);
+    job.depth = job.channels * job.taps;
+    if (!is_depthwise && !(job.starts = PyMem_New(Py_ssize_t, job.depth))) {
+        release(views, 4);
+        return PyErr_NoMemory();
+    }
 
     Py_BEGIN_ALLOW_THREADS
     (is_depthwise ? correlate_each : correlate_dense)(&job);
     Py_END_ALLOW_THREADS
+    PyMem_Free(job.starts);
     release(views, 4);
     Py_RETURN_NONE;
 }
