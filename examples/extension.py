@@ -3,11 +3,11 @@
 import numpy as np
 
 from mo import ops
-from mo.front.onnx import ONNX
+from mo.front.onnx.registry import onnx_op
 from mo.ir import Op
 
 
-@ONNX.op("com.example.Softclip")
+@onnx_op("com.example.Softclip")
 def softclip(b, x, *, limit=1.0):
     """Spelt in ops that exist, so it reaches every output format and the VPU."""
     return b.mul(b(ops.Tanh(), b.div(x, limit)), limit)
@@ -23,6 +23,6 @@ class Cube(Op, opset=1):
         return np.power(x, 3)
 
 
-@ONNX.op("com.example.Cube")
+@onnx_op("com.example.Cube")
 def cube(b, x):
     return b(Cube(), x)

@@ -13,7 +13,7 @@ from mo.front.dialect import Dialect
 @pytest.mark.parametrize("framework", ["onnx", "tf", "caffe", "mxnet"])
 def test_every_op_has_cases(framework: str) -> None:
     names = vars(importlib.import_module(f"mo.front.{framework}"))
-    (dialect,) = (found for found in names.values() if isinstance(found, Dialect))
+    (dialect,) = {found for found in names.values() if isinstance(found, Dialect)}
     covered = {case.op for case in all_cases() if case.framework == framework}
     assert dialect.rules
     assert sorted(dialect.rules.keys() - covered) == []

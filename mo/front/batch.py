@@ -50,11 +50,17 @@ class Rebatcher(Translator):
         (axis,) = changed
         outer, unit = math.prod(old[:axis]), old[axis] // math.gcd(old[axis], new[axis])
         # The batch lands on the axis that spans its place in the row-major order.
-        allowed = [
-            (*result[:i], size * new[axis] // old[axis], *result[i + 1 :])
-            for i, size in enumerate(result)
+        spanning = [
+            i
+            for i in range(len(result))
             if outer % math.prod(result[:i]) == 0
             and math.prod(result[: i + 1]) % (outer * unit) == 0
+        ]
+        # An axis that is the batch alone is a better home than one that would merge it.
+        alone = [i for i in spanning if (math.prod(result[:i]), result[i]) == (outer, old[axis])]
+        allowed = [
+            (*result[:i], result[i] * new[axis] // old[axis], *result[i + 1 :])
+            for i in alone or spanning
         ]
         if not allowed:
             raise Unsupported(

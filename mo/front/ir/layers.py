@@ -34,6 +34,7 @@ class Weights:
 
     def array(self, type: TensorType, offset: int, size: int) -> Array:
         dtype, shape, count = type.dtype, type.static_shape, type.size or 0
+        size = size if count else 0  # OpenVINO gives an empty constant one byte
         if size != -(-count * dtype.bits // 8):
             raise ModelError(f"it is {type}, but has {size} bytes")
         if size and not 0 <= offset <= len(self._data) - size:

@@ -26,6 +26,7 @@ for _kind in (ops.ShapeOf, ops.TopK, ops.ShuffleChannels, ops.Gelu, ops.ScatterN
     IR.op(_kind.ir_name, since=1)(plain(_kind))
 for _kind in (ops.GRUSequence, ops.RNNSequence, ops.ReorgYolo, ops.PSROIPooling):
     IR.op(_kind.ir_name, since=1)(plain(_kind))
+IR.op("NonMaxSuppression", since=1)(plain(ops.NonMaxSuppression))
 IR.op("Xor", since=1)(plain(ops.LogicalXor))
 
 # Attributes that writers add and no reader heeds.
@@ -276,16 +277,6 @@ def lstm_cell(
     if weights_format != "fico" or _flag(input_forget) or any(p.data.any() for p in peepholes):
         raise Unsupported("version 1 is supported only in fico order, with no peepholes")
     return b.node(make(ops.LSTMCell, rest), *inputs[:6]).outputs
-
-
-@IR.op("NonMaxSuppression", since=1)
-def nms(b: Translator, *inputs: Value, **attributes: Any) -> Value:
-    """Before version 5 the result has a fixed number of rows, padded with -1."""
-    picked = b(make(ops.NonMaxSuppression, attributes), *inputs)
-    batch, classes, boxes = inputs[1].type.static_shape
-    most = min(boxes, inputs[2].ints()[0]) * batch * classes if len(inputs) > 2 else 0
-    padding = b.const(-1, picked.dtype, (most, 3))
-    return b.reshape(b.slice(b.concat([picked, padding], 0), 0, 0, most), [most, 3])
 
 
 @IR.op("DetectionOutput", since=8)

@@ -1,0 +1,109 @@
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+import mo.save
+from mo.cli import main
+from tests.models import noise, onnx_model
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture
+def model(tmp_path):
+    text = "g (float[1,3,8,8] x) => (float[1,64,6,6] y) { y = Conv(x, w) }"
+    path = tmp_path / "ré seau.ONNX"
+    path.write_bytes(onnx_model(text, w=noise(64, 3, 3, 3)).SerializeToString())
+    return path
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_it_writes_the_same_bytes_each_time_and_says_what_it_baked_in(model, tmp_path, capsys):
+    flags = ["-ms", "[1,2,3]", "--scale", "2", "--reverse-input-channels", "--data_type", "FP16"]
+    assert main([str(model), "-o", str(tmp_path / "a"), *flags]) == 0
+    assert main(["--input_model", str(model), "--output-dir", str(tmp_path / "b"), *flags]) == 0
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+    assert set(files(tmp_path / "a")) == {"ré seau.xml", "ré seau.bin"}
+    said = capsys.readouterr().out
+    assert said.index("reverse") < said.index("subtract [1, 2, 3]") < said.index("divide by [2.0]")
+
+
+def test_silent_prints_nothing_and_does_not_swallow_the_model(model, tmp_path, capsys):
+    assert main(["--static_shape", "--silent", str(model), "-o", str(tmp_path)]) == 0
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("emit", "suffix"), [("text", ".txt"), ("onnx", ".onnx")])
+def test_what_it_emits_converts_again(model, tmp_path, emit, suffix):
+    assert main([str(model), "-o", str(tmp_path), "-n", "out", "--emit", emit]) == 0
+    assert main([str(tmp_path / f"out{suffix}"), "-o", str(tmp_path), "-b", "2"]) == 0
+    assert mo.convert_model(tmp_path / "out.xml").outputs["y"].shape == (2, 64, 6, 6)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b"\n<!DOCTYPE html><html>", "HTML page"),
+        (b"\x7felf" + bytes(200), "compiled blob"),
+        (b"\x08\x08\x3a\xff\x01abc", "cut short"),
+    ],
+)
+def test_a_bad_file_is_named_for_what_it_is(model, tmp_path, capsys, content, cause):
+    model.write_bytes(content)
+    assert main([str(model), "-o", str(tmp_path / "out")]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_wrong_shape_names_the_node(model, tmp_path, capsys):
+    assert main([str(model), "-o", str(tmp_path), "--input_shape", "[1,8,8,3]"]) == 2
+    assert 'Conv "y_node"' in capsys.readouterr().err
+
+
+def test_it_never_overwrites_its_model(model, tmp_path):
+    copy = model.rename(tmp_path / "m.onnx")
+    assert main([str(copy), "-o", str(tmp_path), "--emit", "onnx"]) == 2
+    assert onnx.load(copy).graph.name == "g"
+
+
+def test_a_full_disk_leaves_the_earlier_output(model, tmp_path):
+    out = tmp_path / "out"
+    assert main([str(model), "-o", str(out), "--scale", "2"]) == 0
+    earlier = files(out)
+    done = subprocess.run(
+        [sys.executable, "-m", "mo", model, "-o", out],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+    )
+    assert (done.returncode, files(out)) == (2, earlier)
+    assert "cannot write" in done.stderr
+
+
+def test_an_interrupt_leaves_nothing(model, tmp_path, monkeypatch):
+    def interrupted(graph, version, xml, weights):
+        xml.write(b"<net")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(mo.save, "write_ir", interrupted)
+    assert main([str(model), "-o", str(tmp_path / "out")]) == 130
+    assert not (tmp_path / "out").exists()
+
+
+def test_converting_imports_nothing_heavy(model, tmp_path):
+    heavy = {"onnx", "onnxruntime", "ml_dtypes", "hypothesis", "vpu", "PIL", "tqdm"}
+    script = "import sys, mo.cli; mo.cli.main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, model, "-o", tmp_path, "--silent"]
+    loaded = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout.split()
+    assert "mo.front.onnx" in loaded
+    assert heavy.isdisjoint(loaded)
