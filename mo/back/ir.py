@@ -5,15 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from mo import ops
 from mo.back.bodies import body_elements
 from mo.errors import Blocker, Refusal, Unsupported
-from mo.formats.packing import pack
 from mo.ir import Array, DType, Graph, Node, Op, TensorType, Value
 from mo.ir.attributes import Bits
 from mo.ir.naming import Namer
+from mo.ir.packing import pack
 
 _PRECISIONS = {DType.f64: "FP64", DType.f32: "FP32", DType.f16: "FP16", DType.boolean: "BOOL"}
 _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
@@ -50,9 +48,7 @@ class Weights:
         """The offset and size of the array's bytes."""
         key = Bits(array)
         if key not in self._places:
-            bits = DType.of(array.dtype).bits
-            flat = np.ascontiguousarray(array).reshape(-1)
-            data = pack(flat, bits) if bits < 8 else flat.view(np.uint8)
+            data = pack(array)
             # Readers use the bytes where they lie, so each element must be aligned.
             self._size += self._file.write(bytes(-self._size % array.itemsize))
             self._places[key] = self._size, data.size
@@ -132,7 +128,9 @@ class Net:
         return f' names="{_names_text(names)}"' if names else ""
 
     def _result(self, id: int, name: str, value: Value) -> str:
-        names = f' output_names="{_names_text([name])}"' if self.version > 10 else ""
+        # On an input passed straight through, OpenVINO would let this replace the input's name.
+        is_stated = self.version > 10 and not isinstance(value.op, ops.Parameter)
+        names = f' output_names="{_names_text([name])}"' if is_stated else ""
         label = escaped(self._namer.unique(f"{name}/sink_port_0"))
         return (
             f'\t<layer id="{id}" name="{label}"'

@@ -172,4 +172,8 @@ class Softmax(AlongAxis, opset=1, name="SoftMax"):
 class LogSoftmax(AlongAxis, opset=5):
     def evaluate(self, x: Array) -> Array:
         shifted = self._below_peak(x)
-        return np.asarray(shifted - np.log(np.exp(shifted).sum(self.axis, keepdims=True)))
+        # The peak's own 1 stays out of the sum, where it would swallow the others' small share.
+        is_peak = shifted == 0
+        ties = is_peak.sum(self.axis, x.dtype, keepdims=True) - 1
+        others = np.where(is_peak, 0, np.exp(shifted)).sum(self.axis, keepdims=True)
+        return np.asarray(shifted - np.log1p(others + ties))

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from mo.errors import ModelError, Unsupported
 from mo.formats.files import map_file
-from mo.formats.packing import unpack
 from mo.front.source import Declared, SourceGraph, SourceNode
 from mo.ir import Array, DType, TensorType
 from mo.ir.naming import Namer
+from mo.ir.packing import packed_size, unpack
 
 _SINK = "/sink_port_0"
 _SPELLINGS = {"fp64": "f64", "fp32": "f32", "fp16": "f16", "bool": "boolean"}
@@ -33,9 +31,9 @@ class Weights:
         return map_file(self.path)
 
     def array(self, type: TensorType, offset: int, size: int) -> Array:
-        dtype, shape, count = type.dtype, type.static_shape, type.size or 0
+        dtype, shape = type.dtype, type.static_shape
         size = size if count else 0  # OpenVINO gives an empty constant one byte
-        if size != -(-count * dtype.bits // 8):
+        if size != packed_size(dtype, shape):
             raise ModelError(f"it is {type}, but has {size} bytes")
         if size and not 0 <= offset <= len(self._data) - size:
             raise ModelError(
@@ -43,11 +41,7 @@ class Weights:
                 f"which has {len(self._data)}",
                 hint="the .bin that was written with this .xml, whole",
             )
-        data = self._data[offset : offset + size] if size else b""
-        stored = (
-            unpack(data, dtype.bits, count) if dtype.bits < 8 else np.frombuffer(data, np.uint8)
-        )
-        return (stored != 0 if dtype is DType.boolean else stored.view(dtype.numpy)).reshape(shape)
+        return unpack(self._data[offset : offset + size] if size else memoryview(b""), dtype, shape)
 
 
 class Layer(NamedTuple):

@@ -2,7 +2,7 @@
 
 from mo import ops
 from mo.builder import Builder
-from mo.errors import Unsupported
+from mo.errors import InvalidOp, Unsupported
 from mo.front.onnx.common import widened
 from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.tensors import element_type
@@ -23,6 +23,16 @@ def cast_like(
     return cast_to(b, x, like.dtype, saturate, round_mode)
 
 
+@onnx_op("BitCast")
+def bit_cast(b: Builder, x: Value, *, to: int) -> Value:
+    dtype = element_type(to)
+    if dtype.bits != x.dtype.bits:
+        raise InvalidOp(f"{x.dtype} and {dtype} differ in width")
+    if dtype is not x.dtype and (x.dtype.is_float or not dtype.is_integer):
+        raise Unsupported(f"the IR has no op that reads the bits of {x.dtype} as {dtype}")
+    return b.convert(x, dtype)
+
+
 def cast_to(b: Builder, x: Value, dtype: DType, saturate: int = 1, round_mode: str = "up") -> Value:
     if dtype is x.dtype:
         return x
@@ -30,5 +40,8 @@ def cast_to(b: Builder, x: Value, dtype: DType, saturate: int = 1, round_mode: s
         raise Unsupported(f'the IR cannot round to {dtype} in the mode "{round_mode}"')
     if saturate and dtype in _LARGEST_FLOAT8:
         wide = widened(b, x) if x.dtype.is_float else b.convert(x, DType.f32)
-        x = b(ops.Clamp(min=-_LARGEST_FLOAT8[dtype], max=_LARGEST_FLOAT8[dtype]), wide)
+        largest = _LARGEST_FLOAT8[dtype]
+        # Not Clamp, which in OpenVINO turns NaN into a bound.
+        capped = b.select(b(ops.Greater(), wide, largest), largest, wide)
+        x = b.select(b(ops.Less(), wide, -largest), -largest, capped)
     return b.convert(x, dtype)

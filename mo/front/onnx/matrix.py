@@ -26,8 +26,7 @@ def gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Value:
-    for matrix in (x, y):
-        require_rank("each factor", matrix, 2)
+    require_rank("the second factor", y, 2)
     is_fractional = not x.dtype.is_float and (alpha % 1 or beta % 1)
     result = b.matmul(widened(b, x), widened(b, y), bool(transA), bool(transB))
     if is_fractional:

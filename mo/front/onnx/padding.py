@@ -38,17 +38,16 @@ def pad(
     if mode == "constant":
         is_given = fill is not None and fill.type.size != 0
         constant = [scalar(b, fill) if fill and is_given else b.const(0, x.dtype)]
-    counts = begin.elements() + end.elements()
-    if any(count is None or count < 0 for count in counts):
-        if constant and (None in counts or _overcrops(x, begin, end)):
-            return b(ops.Pad12(), x, begin, end, *constant)
+    crops = any(count is None or count < 0 for count in begin.elements() + end.elements())
+    before, after = b.vector(b.maximum(begin, 0)), b.vector(b.maximum(end, 0))
+    if crops and not constant:
         x = _cropped(b, x, begin, end)
-        begin, end = b.vector(b.maximum(begin, 0)), b.vector(b.maximum(end, 0))
-    if all(count == 0 for count in begin.elements() + end.elements()):
-        return x
-    if mode == "wrap" or (mode == "reflect" and _reflects_twice(x, begin, end)):
-        return _periodic(b, x, begin, end, is_mirrored=mode == "reflect")
-    return b(ops.Pad(pad_mode=mode), x, begin, end, *constant)
+    if mode == "wrap" or (mode == "reflect" and _reflects_twice(x, before, after)):
+        x = _periodic(b, x, before, after, is_mirrored=mode == "reflect")
+    elif any(count != 0 for count in before.elements() + after.elements()):
+        x = b(ops.Pad(pad_mode=mode), x, before, after, *constant)
+    # With a constant, a crop may reach through the data into the padding at the other end.
+    return _cropped(b, x, begin, end) if crops and constant else x
 
 
 def _counts(b: Builder, x: Value, pads: Value, axes: Value | None) -> list[Value]:
@@ -68,12 +67,6 @@ def _cropped(b: Builder, x: Value, begin: Value, end: Value) -> Value:
     starts = b.maximum(b(ops.Negative(), begin), 0)
     stops = b.add(b.shape_of(x), b.minimum(end, 0))
     return b(ops.Slice(), x, b.vector(starts), b.vector(stops), [1] * x.rank, range(x.rank))
-
-
-def _overcrops(x: Value, begin: Value, end: Value) -> bool:
-    """Whether a crop reaches through the data into the padding at the other end."""
-    counts = zip(x.shape, begin.ints(), end.ints(), strict=True)
-    return any(size is not None and size + min(before, after) < 0 for size, before, after in counts)
 
 
 def _reflects_twice(x: Value, begin: Value, end: Value) -> bool:

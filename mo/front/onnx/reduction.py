@@ -10,6 +10,7 @@ from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
 from mo.front.onnx.common import for_axis, reverse, scalar, widened
 from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.shape import drop_axes
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
 from mo.ir.shapes import axis_of
@@ -46,10 +47,17 @@ def reduce(
     def reduced(kind: type[ops.Reduction], operand: Value, keep: bool = bool(keepdims)) -> Value:
         if listed.type.size == 0:
             return b(ops.Abs(), operand) if kind in (ops.ReduceL1, ops.ReduceL2) else operand
-        return b(kind(keep_dims=keep), operand, listed)
+        if keep or listed.known is not None:
+            return b(kind(keep_dims=keep), operand, listed)
+        return drop_axes(b, b(kind(keep_dims=True), operand, listed), listed)
 
     if x.dtype is DType.boolean and node.op in _ON_BOOLEANS:
-        return reduced(_ON_BOOLEANS[node.op], x)
+        if listed.known is not None:
+            return reduced(_ON_BOOLEANS[node.op], x)
+        # OpenVINO's logical reductions need constant axes, so count instead.
+        if node.op == "ReduceMax":
+            return b(ops.Greater(), reduced(ops.ReduceSum, b.convert(x, DType.f32)), 0)
+        return b(ops.Equal(), reduced(ops.ReduceSum, b.sub(1, b.convert(x, DType.f32))), 0)
     if node.op in _PLAIN:
         return reduced(_PLAIN[node.op], x)
     if node.op == "ReduceSumSquare":
@@ -64,7 +72,7 @@ def reduce(
     total = reduced(ops.ReduceSum, b(ops.Exp(), b.sub(wide, peak)), True)
     result = b.add(b(ops.Log(), total), peak)
     if not keepdims and listed.type.size != 0:
-        result = b(ops.Squeeze(), result, listed)
+        result = drop_axes(b, result, listed)
     return b.convert(result, x.dtype)
 
 

@@ -1,18 +1,20 @@
 """Ops that read or change shapes, or pass a tensor on as it is."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
+from mo.front.onnx.common import from_front
 from mo.front.onnx.registry import onnx_op
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
 from mo.ir.shapes import axis_of, broadcast, product
 
-_BLOCK_MODES = {"DCR": "blocks_first", "CRD": "depth_first"}
+_BLOCK_MODES: dict[str, Any] = {"DCR": "blocks_first", "CRD": "depth_first"}
 
 
 @onnx_op("Identity", "OptionalGetElement")
@@ -89,7 +91,7 @@ def squeeze_by_attribute(b: Builder, x: Value, *, axes: tuple[int, ...] = ()) ->
 @onnx_op("Squeeze", since=13)
 def squeeze(b: Builder, x: Value, axes: Value | None = None) -> Value:
     if axes is not None and axes.type.size != 0:
-        return b(ops.Squeeze(), x, axes)
+        return drop_axes(b, x, axes)
     if not x.type.is_static:
         raise Unsupported(
             f"with no axes, the result's rank would depend on the sizes of a {x.type}",
@@ -107,7 +109,30 @@ def unsqueeze_by_attribute(b: Builder, x: Value, *, axes: tuple[int, ...]) -> Va
 def unsqueeze(b: Builder, x: Value, axes: Value) -> Value:
     if axes.known is not None:
         return b.unsqueeze(x, axes.ints())
-    return b(ops.Unsqueeze(), x, axes)
+    rank = x.rank + len(axes.elements())
+    sizes = np.ones(rank, np.int64)
+    if not x.rank:
+        return b.reshape(x, sizes)
+    kept = _other_axes(b, axes, rank)
+    return b.reshape(x, b(ops.ScatterUpdate(), sizes, kept, b.shape_of(x), 0))
+
+
+def drop_axes(b: Builder, x: Value, axes: Value) -> Value:
+    if axes.known is not None:
+        return b.squeeze(x, axes.ints())
+    if len(axes.elements()) == x.rank:
+        return b.reshape(x, [])
+    return b.reshape(x, b.gather(b.shape_of(x), _other_axes(b, axes, x.rank)))
+
+
+def _other_axes(b: Builder, axes: Value, rank: int) -> Value:
+    """The axes that a run-time list leaves out, in order, for the pattern of a Reshape.
+
+    With such a list in Squeeze, Unsqueeze or a reduction, OpenVINO loses track of the rank.
+    """
+    listed = from_front(b, b.vector(axes), b.const(rank))
+    marked = b(ops.ScatterUpdate(), range(rank), listed, b.full_like(listed, rank), 0)
+    return b(ops.TopK(axis=0, mode="min"), marked, rank - len(axes.elements()))
 
 
 @onnx_op("Transpose")
@@ -176,7 +201,15 @@ def tile(b: Builder, x: Value, repeats: Value) -> Value:
         repeats = b.reshape(repeats, [x.rank])
     if repeats.type.size != x.rank:
         raise InvalidOp(f"it has {repeats.type.size} repeats for {x.type}")
-    return b(ops.Tile(), x, repeats) if x.rank else x
+    if not x.rank:
+        return x
+    if repeats.known is not None:
+        return b(ops.Tile(), x, repeats)
+    # OpenVINO's Tile can leave its result unwritten when the repeats arrive at run time.
+    sizes = b.shape_of(x)
+    pairs = b.reshape(b.concat([b.unsqueeze(v, [1]) for v in (repeats, sizes)], 1), [-1])
+    copies = b.broadcast(b.unsqueeze(x, range(0, 2 * x.rank, 2)), pairs)
+    return b.reshape(copies, b.mul(repeats, sizes))
 
 
 @onnx_op("DepthToSpace", "SpaceToDepth")
@@ -184,4 +217,4 @@ def move_blocks(
     b: Builder, x: Value, *, blocksize: int, mode: str = "DCR", node: SourceNode
 ) -> Value:
     kind = ops.DepthToSpace if node.op == "DepthToSpace" else ops.SpaceToDepth
-    return b(kind(block_size=blocksize, mode=_BLOCK_MODES.get(mode, mode)), x)  # type: ignore[arg-type]
+    return b(kind(block_size=blocksize, mode=_BLOCK_MODES.get(mode, mode)), x)
