@@ -32,7 +32,7 @@ class Weights:
 
     def array(self, type: TensorType, offset: int, size: int) -> Array:
         dtype, shape = type.dtype, type.static_shape
-        size = size if count else 0  # OpenVINO gives an empty constant one byte
+        size = size if type.size else 0  # OpenVINO gives an empty constant one byte
         if size != packed_size(dtype, shape):
             raise ModelError(f"it is {type}, but has {size} bytes")
         if size and not 0 <= offset <= len(self._data) - size:
