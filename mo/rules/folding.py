@@ -54,3 +54,12 @@ def share_common_subexpression(b: Rewriter, node: Node, op: Op) -> Sequence[Valu
     if node.inputs:
         twin.provenance = Provenance(twin.provenance, node.provenance)
     return twin.outputs
+
+
+@rule(Pat(ops.If), keeps=BITS)
+def inline_decided_branch(b: Rewriter, node: Node, op: ops.If) -> Sequence[Value] | Declined:
+    """An If on a constant becomes the branch that it takes."""
+    condition, *operands = node.inputs
+    if condition.known is None:
+        return Declined("the condition is computed at run time")
+    return b.inline(op.then_body if condition.known.item() else op.else_body, operands)

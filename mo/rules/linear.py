@@ -119,6 +119,44 @@ def fold_input_step_into_convolution(
     return _built(b, Step(layer, shift=bias))
 
 
+_PICKED = Pat(ops.Gather, "x", const("picks"), const("axis"), op="gather", sole_use=True)
+
+
+@rule(
+    Pat(ops.Convolution, _PICKED, const("weights")),
+    Pat(ops.Convolution, Pat(ops.Power, _PICKED, node="between", sole_use=True), const("weights")),
+    Pat(
+        ops.Convolution,
+        Pat((ops.Add, ops.Subtract), _PICKED, const("mean"), node="between", sole_use=True),
+        const("weights"),
+    ),
+    keeps=ROUNDING,
+)
+def fold_channel_order_into_convolution(
+    b: Rewriter,
+    op: Op,
+    x: Value,
+    gather: ops.Gather,
+    picks: Value,
+    axis: Value,
+    weights: Value,
+    between: Node | None = None,
+    mean: Value | None = None,
+) -> Value | Declined:
+    """Reordered input channels, as from RGB to BGR, become reordered weights."""
+    channels = weights.data.shape[1]
+    along_channels = axis.ints()[0] % x.rank == 1 and picks.rank == 1 and not gather.batch_dims
+    if not along_channels or x.shape[1] != channels or sorted(picks.ints()) != [*range(channels)]:
+        return Declined("the Gather does not just reorder the channels")
+    back = np.argsort(picks.data)
+    if between is not None and mean is not None:
+        means = mean.data.reshape(np.broadcast_shapes(mean.data.shape, (1,) * x.rank))
+        x = b.remake(between, x, means[:, back] if means.shape[1] > 1 else means).outputs[0]
+    elif between is not None:
+        x = b.remake(between, x).outputs[0]
+    return b(op, x, weights.data[:, back])
+
+
 def _built(b: Rewriter, step: Step) -> Value:
     x = step.x
     if step.scales:

@@ -77,6 +77,30 @@ def keep_reduced_axes(
     return b.remake(reduction, x, axes, op=reduction.op.replace(keep_dims=True)).outputs[0]
 
 
+@rule(Pat(ops.StridedSlice), keeps=BITS)
+def strided_slice_to_slice(b: Rewriter, node: Node, op: ops.StridedSlice) -> Value | Declined:
+    """A StridedSlice that only cuts becomes a Slice, which the other rules understand."""
+    x, *bounds = node.inputs
+    if any(bound.known is None for bound in bounds):
+        return Declined("a bound is computed at run time")
+    slices = {}
+    for axis, item in enumerate(op.index(x.rank, *(bound.ints() for bound in bounds))):
+        if not isinstance(item, slice):
+            return Declined("it adds or drops an axis")
+        first, past_last = (0, ops.OPEN_END) if item.step > 0 else (-1, -ops.OPEN_END)
+        start = first if item.start is None else item.start
+        stop = past_last if item.stop is None else item.stop
+        if not _takes_all(taken := slice(start, stop, item.step), x.shape[axis]):
+            slices[axis] = taken
+    return _sliced(b, x, slices) if slices else x
+
+
+def _sliced(b: Rewriter, x: Value, slices: dict[int, slice]) -> Value:
+    axes = sorted(slices)
+    bounds = ([getattr(slices[axis], part) for axis in axes] for part in ("start", "stop", "step"))
+    return b(ops.Slice(), x, *bounds, axes)
+
+
 def _slices(node: Node) -> dict[int, slice] | None:
     """What a Slice takes along each of its axes, if that is constant."""
     x, *bounds, axes = node.inputs
@@ -117,9 +141,7 @@ def merge_slices(b: Rewriter, node: Node, first: Node) -> Value | Declined:
             return Declined("both cut an axis of unknown size")
         else:
             merged[axis] = _as_slice(range(size)[merged[axis]][taken])
-    axes = sorted(merged)
-    bounds = ([getattr(merged[axis], part) for axis in axes] for part in ("start", "stop", "step"))
-    return b(ops.Slice(), x, *bounds, axes)
+    return _sliced(b, x, merged)
 
 
 def _as_slice(positions: range) -> slice:

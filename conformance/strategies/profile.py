@@ -1,0 +1,42 @@
+"""How hard the properties are tried. MO_VPU_PROFILE is "quick", the default, or "deep"."""
+
+import os
+from typing import NamedTuple
+
+from hypothesis import HealthCheck, Phase, settings
+
+from mo.errors import unknown_name
+
+
+class Profile(NamedTuple):
+    rule_examples: int  # at least, for each rule
+    graphs: int  # random ONNX graphs
+
+
+PROFILES = {"quick": Profile(90, 600), "deep": Profile(2_000, 20_000)}
+
+
+def profile() -> Profile:
+    name = os.environ.get("MO_VPU_PROFILE", "quick")
+    if name not in PROFILES:
+        raise unknown_name("profile", name, PROFILES)
+    return PROFILES[name]
+
+
+def first_seed() -> int:
+    """Runs repeat exactly, unless MO_VPU_SEED asks for other draws."""
+    return int(os.environ.get("MO_VPU_SEED", "0"))
+
+
+def trying(examples: int) -> settings:
+    """Settings that depend on neither the clock nor an earlier run."""
+    return settings(
+        max_examples=examples,
+        deadline=None,
+        database=None,
+        derandomize=False,  # each caller gives a seed
+        print_blob=False,
+        report_multiple_bugs=False,
+        phases=(Phase.generate, Phase.shrink),
+        suppress_health_check=list(HealthCheck),
+    )

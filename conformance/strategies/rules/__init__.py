@@ -1,0 +1,1 @@
+"""One generator for each rule of the product. Every module here is loaded by name."""
