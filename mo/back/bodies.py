@@ -1,4 +1,4 @@
-"""The XML of If and Loop: their bodies, and the maps between a layer's ports and a body's layers."""
+"""The XML of If and Loop: their bodies, and the maps from a layer's ports to a body's layers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol

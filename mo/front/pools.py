@@ -46,6 +46,14 @@ def max_pool(b: Builder, x: Value, pool: Pooling) -> Value:
     return b(ops.MaxPool(**attributes), x)
 
 
+def argmax_pool(b: Builder, x: Value, pool: Pooling) -> Value:
+    """Where each window's maximum lies in the flattened input."""
+    exact = pool.exact(x)
+    attributes = _plain(exact, x)
+    op = exact if attributes is None else ops.MaxPool8(**attributes, dilations=exact.dilations)
+    return b.node(op, x).outputs[1]
+
+
 def average_pool(b: Builder, x: Value, pool: Pooling, count_pads: bool) -> Value:
     exact = pool.exact(x)
     has_pads = exact.auto_pad.startswith("same") or any(exact.pads_begin + exact.pads_end)

@@ -7,14 +7,25 @@ from mo.front.dialect import Dialect
 from mo.front.onnx import (  # noqa: F401
     activation,
     arithmetic,
+    attention,
     casting,
+    convolution,
+    detection,
     generation,
     indexing,
     logic,
+    losses,
     matrix,
+    normalization,
     padding,
+    pooling,
+    quantization,
+    recurrent,
     reduction,
+    resize,
+    sampling,
     shape,
+    signal,
 )
 from mo.front.onnx.reader import read_model
 from mo.front.onnx.registry import DIALECT
