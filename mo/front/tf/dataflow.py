@@ -6,7 +6,7 @@ Afterwards the table has no cycles, and no control edge decides whether a node r
 from collections import defaultdict
 from typing import TypeAlias
 
-from mo.errors import ModelError, Unsupported
+from mo.errors import Unsupported
 from mo.front.tf.graph import Body, Nodes, Port, TfNode, through_identities, upstream
 
 _Guard: TypeAlias = tuple[Port, int]  # a predicate, and the side of its Switch: 0 false, 1 true
@@ -57,9 +57,9 @@ def _structure_loop(
     if len(conditions) > 1:
         raise Unsupported(f'two while loops share the frame "{frame}"')
     condition = conditions.pop()
-    name = f"{condition}/While"
-    if name in nodes:
-        raise ModelError(f'the while loop of frame "{frame}" is malformed')
+    name = condition.partition("/LoopCond")[0]  # the loop's scope, which is what TF2 calls it
+    while name in nodes:
+        name += "/While"
     for arg in args:
         nodes[arg.node] = TfNode(arg.node, "Arguments")
     nodes[name] = TfNode(

@@ -1,7 +1,7 @@
 """The registry of TensorFlow's importer rules, and what they share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from mo.builder import Builder
 from mo.errors import Unsupported
@@ -11,6 +11,8 @@ from mo.front.tf.state import WRITES
 from mo.front.tf.values import DataType
 from mo.ir import Array, DType, Value
 from mo.ir.execute import fold
+
+Rule = TypeVar("Rule")
 
 # Types and counts that the operands already show, and hints for TensorFlow's own kernels.
 _REDUNDANT = """
@@ -75,7 +77,7 @@ TENSORFLOW.refused |= {
 }
 
 
-def takes_objects(rule: Any) -> Any:
+def takes_objects(rule: Rule) -> Rule:
     TENSORFLOW.takes_objects.add(rule)
     return rule
 

@@ -10,7 +10,7 @@ from mo.front.dialect import Translator
 from mo.front.source import Declared, SourceGraph, SourceNode
 from mo.front.tf import dataflow
 from mo.front.tf.dialect import dtype_of
-from mo.front.tf.graph import OUTPUT_NAMES, Body, Nodes, Port, TfNode, upstream
+from mo.front.tf.graph import OUTPUT_NAMES, Body, Nodes, Port, TfNode, through_identities, upstream
 from mo.front.tf.model import Model
 from mo.front.tf.state import VARIABLES, WRITES, expose_writes
 from mo.front.tf.values import DataType
@@ -44,6 +44,11 @@ class Subgraph:
     def __call__(self, b: Translator, args: Iterable[Any]) -> list[Any]:
         given = dict(zip(map(str, self._body.args), args, strict=True))
         return b.translate(self.nodes, given, [str(port) for port in self._body.results])
+
+    def hands_on(self, position: int) -> bool:
+        """Whether this result of a loop's body is just its argument."""
+        table, args, results = self._body
+        return through_identities(table, results[position]) == args[position]
 
     @functools.cached_property
     def nodes(self) -> list[SourceNode]:
@@ -107,7 +112,7 @@ def _is_result(nodes: Nodes, node: TfNode) -> bool:
 
 
 def _results(node: TfNode) -> list[Port]:
-    count = 1 if node.op.startswith("FusedBatchNorm") or node.op == "Merge" else _count(node)
+    count = 1 if node.op.startswith(("FusedBatchNorm", "Merge")) else _count(node)
     return [Port(node.name, number) for number in range(count)]
 
 

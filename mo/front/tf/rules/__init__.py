@@ -3,6 +3,7 @@
 from mo.front.tf.rules import (  # noqa: F401
     basic,
     control,
+    detection,
     elementwise,
     images,
     indexing,

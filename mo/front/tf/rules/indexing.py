@@ -3,6 +3,7 @@
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
+from mo.front.source import SourceNode
 from mo.front.tf.dialect import INT32, dtype_of, scalar, tf_op
 from mo.front.tf.values import DataType
 from mo.ir import DType, Value
@@ -165,6 +166,24 @@ def segment_sum(b: Builder, x: Value, segments: Value, count: Value) -> Value:
     ids = b(ops.Select(), b(ops.Less(), segments, 0), count, segments)
     shape = b.vector(b.add(count, 1), b.shape_of(x, range(segments.rank, x.rank)))
     return b.slice(scatter_nd(b, b.unsqueeze(ids, [-1]), x, shape), 0, 0, -1)
+
+
+@tf_op("SegmentSum")
+def sorted_segment_sum(b: Builder, x: Value, segments: Value) -> Value:
+    return segment_sum(b, x, segments, b.add(b.reduce(ops.ReduceMax, segments, [0]), 1))
+
+
+@tf_op("SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN", ignores=["sparse_gradient"])
+def embedding_bag(
+    b: Builder, table: Value, indices: Value, segments: Value, *, node: SourceNode
+) -> Value:
+    sums = sorted_segment_sum(b, b.gather(table, indices), segments)
+    if node.op == "SparseSegmentSum":
+        return sums
+    counts = b.maximum(sorted_segment_sum(b, b.full_like(segments, 1, table.dtype), segments), 1)
+    if node.op == "SparseSegmentSqrtN":
+        counts = b(ops.Power(power=0.5), counts)
+    return b.div(sums, b.per_channel(counts, sums.rank, 0))
 
 
 @tf_op("SparseToDense")

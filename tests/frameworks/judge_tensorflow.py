@@ -1,0 +1,43 @@
+"""Builds each case's graph with TensorFlow and runs it there. See harness.py."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from conformance.cases import all_cases
+
+# No rewrites: each op is to be judged by its own kernel.
+CONFIG = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
+CONFIG.graph_options.rewrite_options.disable_meta_optimizer = True
+CONFIG.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+
+
+def judge(program, folder, model):
+    with tf.Graph().as_default() as graph:
+        results = program.build(tf)
+    definition = graph.as_graph_def()
+    nodes = [*definition.node, *(n for f in definition.library.function for n in f.node_def)]
+    assert any(node.op == program.op for node in nodes), f"the graph has no {program.op}"
+    (folder / model).write_bytes(definition.SerializeToString(deterministic=True))
+    feeds = {f"{name}:0": array for name, array in np.load(folder / "inputs.npz").items()}
+    with tf.compat.v1.Session(graph=graph, config=CONFIG) as session:
+        np.savez(folder / "outputs.npz", **session.run(results, feeds))
+
+
+def main(root):
+    programs = {case.prepare.key: case.prepare for case in all_cases() if case.framework == "tf"}
+    failures = []
+    for folder in sorted(root.iterdir()):
+        case = json.loads((folder / "case.json").read_text())
+        try:
+            judge(programs[case["key"]], folder, case["model"])
+        except Exception as error:
+            failures.append(f"{case['key']}: {str(error)[:300]}")
+    return "\n".join(failures) or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
