@@ -7,7 +7,7 @@ from typing import Any
 
 from conformance.cases.case import Variant
 from conformance.cases.tensors import C, X
-from conformance.cases.tf.program import program, tf_cases
+from conformance.cases.tf.program import WITH_VARIABLES, program, tf_cases
 from conformance.cases.tolerances import COMPOSITE, EXACT, ROUNDED, SUMMED
 
 Body = Callable[..., Any]
@@ -33,6 +33,28 @@ def _checked(tf: Any, op: str, x: Any) -> Any:
         return x
     with tf.control_dependencies([tf.raw_ops.Assert(condition=True, data=[x])]):
         return tf.identity(x)
+
+
+@tf_cases(*WITH_VARIABLES, accuracy=ROUNDED)
+def variables(op: str) -> Iterator[Variant]:
+    def resource(tf: Any, x: Any, initial: Any) -> Any:
+        table = tf.compat.v1.Variable(initial, use_resource=True)
+        tf.compat.v1.add_to_collection("initializers", table.initializer)
+        shape = tf.raw_ops.VariableShape(input=table.handle)
+        return x * table + table.sparse_read(1), table.gather_nd([[1, 2]]) + x[:1], shape
+
+    def reference(tf: Any, x: Any, initial: Any) -> Any:
+        create = tf.raw_ops.Variable if op == "Variable" else tf.raw_ops.VariableV2
+        table = create(shape=initial.shape, dtype=initial.dtype)
+        tf.compat.v1.add_to_collection("variables", table)
+        tf.compat.v1.add_to_collection("initializers", tf.raw_ops.Assign(ref=table, value=initial))
+        otherwise, then = tf.raw_ops.RefSwitch(data=table, pred=x[0] > 0)
+        return tf.raw_ops.Merge(inputs=[otherwise + x, then * x])[0]
+
+    if op in ("Variable", "VariableV2", "RefSwitch"):
+        yield program(op, "restored", reference, X((3,)), C((2, 3)))
+    else:
+        yield program(op, "restored", resource, X((3,)), C((2, 3)), outputs=3)
 
 
 @tf_cases("PartitionedCall", "StatefulPartitionedCall", accuracy=ROUNDED)

@@ -127,10 +127,10 @@ def negation(op: str) -> Iterator[Variant]:
     yield node(op, X(SHAPE, "i32" if op == "Invert" else "boolean"))
 
 
-@tf_cases("AddN", accuracy=SUMMED)
+@tf_cases("AddN", "AccumulateNV2", accuracy=SUMMED)
 def add_n(op: str) -> Iterator[Variant]:
     for count in (1, 3):
-        yield node(op, [X(SHAPE)] * count)
+        yield node(op, [X(SHAPE)] * count, *([] if op == "AddN" else [SHAPE]))
 
 
 @tf_cases("ClipByValue", accuracy=EXACT)

@@ -21,6 +21,12 @@ from mo.ir import Array
 
 RECORDING = Recording(Path(__file__).with_name("recorded.npz"), "TensorFlow")
 
+#: The cases of these are saved as a MetaGraph and a checkpoint, and all others as a GraphDef.
+WITH_VARIABLES = (
+    *("VarHandleOp", "ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"),
+    *("Variable", "VariableV2", "RefSwitch"),
+)
+
 tf_cases = functools.partial(declare, "tf")
 
 
@@ -52,7 +58,8 @@ class Program(Recorded):
     def _asked(self, random: np.random.RandomState) -> Question:
         arrays = self._drawn(random)
         inputs = {name: arrays[name] for name, t in self._tensors.items() if not t.is_constant}
-        return Question("case.pb", inputs, options={"output": self._outputs})
+        model = "case.meta" if self.op in WITH_VARIABLES else "case.pb"
+        return Question(model, inputs, options={"output": self._outputs})
 
 
 def program(

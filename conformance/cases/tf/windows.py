@@ -124,6 +124,13 @@ def batch_norm(op: str) -> Iterator[Variant]:
         yield node(op, *affine, C((0,)), C((0,)), data_format=layout)
 
 
+@tf_cases("BatchNormWithGlobalNormalization", accuracy=COMPOSITE)
+def global_batch_norm(op: str) -> Iterator[Variant]:
+    operands = X((1, 3, 2, 3)), C((3,)), C((3,), between=(0.01, 2)), C((3,)), C((3,))
+    for scaled in (False, True):
+        yield node(op, *operands, variance_epsilon=0.01, scale_after_normalization=scaled)
+
+
 @tf_cases("LRN", accuracy=COMPOSITE)
 def lrn(op: str) -> Iterator[Variant]:
     yield node(op, X((1, 2, 2, 12)))

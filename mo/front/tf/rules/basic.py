@@ -14,7 +14,7 @@ from mo.ir import Array, DType, Value
 _COMPLEX_PARTS = {"DT_COMPLEX64": DType.f32, "DT_COMPLEX128": DType.f64}
 
 
-@tf_op("Const", "HostConst", ignores=["dtype"])
+@tf_op("Const", ignores=["dtype"])
 def const(b: Builder, *, value: StoredTensor) -> Value:
     return b.const(value.array())
 

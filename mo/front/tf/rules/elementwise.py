@@ -30,7 +30,6 @@ _UNARY: dict[str, Op] = {
     "IsNan": ops.IsNaN(),
     "Log": ops.Log(),
     "LogicalNot": ops.LogicalNot(),
-    "Mish": ops.Mish(),
     "Reciprocal": ops.Power(power=-1),
     "Relu6": ops.Clamp(min=0, max=6),
     "Rint": ops.Round(mode="half_to_even"),
@@ -133,12 +132,6 @@ def selu(b: Builder, x: Value) -> Value:
 @tf_op("Softsign")
 def softsign(b: Builder, x: Value) -> Value:
     return b.div(x, b.add(b(ops.Abs(), x), 1))
-
-
-@tf_op("swish_f32")
-def swish(b: Builder, x: Value) -> Value:
-    """EfficientNet's own function, which some frozen graphs call and do not include."""
-    return b.mul(x, b(ops.Sigmoid(), x))
 
 
 @tf_op("AddN", "AccumulateNV2", ignores=["shape"])

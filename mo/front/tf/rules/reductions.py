@@ -99,6 +99,6 @@ def batch_matmul(
     return b(ops.MatMul(transpose_a=adj_x, transpose_b=adj_y), x, y)
 
 
-@tf_op("Einsum", "XlaEinsum")
+@tf_op("Einsum")
 def einsum(b: Builder, *operands: Value, equation: str) -> Value:
     return b(ops.Einsum(equation=equation), *operands)

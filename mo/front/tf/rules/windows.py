@@ -156,7 +156,7 @@ def pool(
     return from_channels_first(b, b(op, to_channels_first(b, x, data_format)), data_format)
 
 
-@tf_op("MaxPoolV2", "AvgPoolV2")
+@tf_op("MaxPoolV2")
 def pool_by_operands(
     b: Builder,
     x: Value,
