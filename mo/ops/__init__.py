@@ -16,6 +16,7 @@ from mo.ops.detectron import *
 from mo.ops.fourier import *
 from mo.ops.generation import *
 from mo.ops.indexing import *
+from mo.ops.legacy import *
 from mo.ops.logic import *
 from mo.ops.matrix import *
 from mo.ops.movement import *

@@ -81,7 +81,7 @@ class BlockMove(Op):
             raise InvalidOp(f"{x.type} has no blocks of size {self.block_size}")
         return int(self.block_size ** (x.rank - 2))
 
-    def _order(self, spatial: int) -> list[int]:
+    def order(self, spatial: int) -> list[int]:
         """From [N, channels and blocks, space] to [N, C, size, block, size, block...]."""
         channel, first_block = (spatial + 1, 1) if self.mode == "blocks_first" else (1, 2)
         pairs = ((spatial + 2 + axis, first_block + axis) for axis in range(spatial))
@@ -99,7 +99,7 @@ class DepthToSpace(BlockMove, opset=1):
         blocks = [self.block_size] * len(space)
         channels = depth // math.prod(blocks)
         split = [*blocks, channels] if self.mode == "blocks_first" else [channels, *blocks]
-        moved = x.reshape(batch, *split, *space).transpose(self._order(len(space)))
+        moved = x.reshape(batch, *split, *space).transpose(self.order(len(space)))
         return moved.reshape(batch, channels, *(size * self.block_size for size in space))
 
 
@@ -113,11 +113,11 @@ class SpaceToDepth(BlockMove, opset=1):
         batch, channels, *space = x.shape
         space = [size // self.block_size for size in space]
         split = x.reshape(batch, channels, *(n for size in space for n in (size, self.block_size)))
-        moved = split.transpose(np.argsort(self._order(len(space))))
+        moved = split.transpose(np.argsort(self.order(len(space))))
         return moved.reshape(batch, channels * self.block_size ** len(space), *space)
 
 
-def _batch_order(spatial: int) -> list[int]:
+def batch_order(spatial: int) -> list[int]:
     """From [blocks, N, space] to [N, size, block, size, block...]."""
     return [spatial, *(n for axis in range(spatial) for n in (spatial + 1 + axis, axis))]
 
@@ -138,7 +138,7 @@ class SpaceToBatch(Op, opset=2):
         space = [size // step for size, step in zip(padded.shape[1:], blocks, strict=True)]
         pairs = zip(space, blocks, strict=True)
         split = padded.reshape(len(x), *(size for pair in pairs for size in pair))
-        moved = split.transpose(np.argsort(_batch_order(len(space))))
+        moved = split.transpose(np.argsort(batch_order(len(space))))
         return moved.reshape(len(x) * math.prod(blocks), *space)
 
 
@@ -158,7 +158,7 @@ class BatchToSpace(Op, opset=2):
 
     def evaluate(self, x: Array, block: Array, begin: Array, end: Array) -> Array:
         batch = len(x) // math.prod(block.tolist()[1:])
-        moved = x.reshape(*block[1:], batch, *x.shape[1:]).transpose(_batch_order(x.ndim - 1))
+        moved = x.reshape(*block[1:], batch, *x.shape[1:]).transpose(batch_order(x.ndim - 1))
         whole = moved.reshape(batch, *(block[1:] * x.shape[1:]))
         return whole[tuple(map(slice, begin, whole.shape - end))]
 

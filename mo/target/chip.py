@@ -1,0 +1,83 @@
+"""Spelling a graph in the ops that the chip has stages for."""
+
+import numpy as np
+
+from mo.ir import DType, Graph, Node, Op, Value
+from mo.ir.compute import compute
+from mo.rewrite import VALUES, Rewriter, Rule, Trace, rewrite, rule
+from mo.rules import folding, identities, shapes, transposes
+from mo.target import (
+    activations,
+    control,
+    indexing,
+    integers,
+    movement,
+    normalization,
+    quantization,
+    recurrent,
+    reductions,
+    resize,
+    sampling,
+    trigonometry,
+    windows,
+)
+from mo.target.patterns import Where
+from mo.target.phrases import dims
+
+
+def _reads_only_nothing(op: Op, *operands: Value) -> bool:
+    unknown = [value for value in operands if value.known is None]
+    return op.pure and bool(unknown) and all(value.type.size == 0 for value in unknown)
+
+
+@rule(Where(Op, "", _reads_only_nothing), keeps=VALUES)
+def fold_empty_operands(b: Rewriter, node: Node) -> list[Value]:
+    """A blob cannot describe an empty tensor, but what follows from one is a constant."""
+    operands = [
+        np.empty(dims(value), value.dtype.numpy) if value.known is None else value.known
+        for value in node.inputs
+    ]
+    return [b.const(result) for result in compute(node, operands, DType.f64)]
+
+
+#: Clears up after the spellings. Nothing here merges arithmetic, which could undo one of them,
+#: or move a value out of the FP16 range that it was put in.
+TIDYING = (
+    folding.fold_constants,
+    folding.fold_shapes,
+    fold_empty_operands,
+    folding.share_common_subexpression,
+    identities.drop_neutral_operand,
+    identities.drop_decided_select,
+    identities.drop_idle_movement,
+    identities.drop_idle_convert,
+    identities.merge_converts,
+    shapes.drop_idle_reshape,
+    shapes.merge_reshapes,
+    shapes.drop_idle_slice,
+    shapes.merge_slices,
+    shapes.merge_concats,
+    transposes.merge_transposes,
+    transposes.transpose_to_reshape,
+)
+
+RULES: tuple[Rule, ...] = (
+    *control.RULES,
+    *quantization.RULES,
+    *activations.RULES,
+    *trigonometry.RULES,
+    *integers.RULES,
+    *reductions.RULES,
+    *normalization.RULES,
+    *windows.RULES,
+    *resize.RULES,
+    *sampling.RULES,
+    *movement.RULES,
+    *indexing.RULES,
+    *recurrent.RULES,
+)
+
+
+def legalise(graph: Graph, trace: Trace | None = None) -> Graph:
+    """The same graph in ops that have stages, as far as it can be. The rest is left as it is."""
+    return rewrite(graph, (*TIDYING, *RULES), trace)

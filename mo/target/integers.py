@@ -1,0 +1,168 @@
+"""Integer arithmetic and logic, in the few stages that take S32.
+
+Those are Sum, Prod, Max, Min, Div of non-negative numbers, Equal, Greater_equal, NOT, AND and
+Select. Of the comparisons of floats, only Equal, Greater and Less can give S32.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from mo import ops
+from mo.ir import DType, Node, Op, Value
+from mo.rewrite import VALUES, Declined, Rewriter, rule
+from mo.target.patterns import Fixed, Where, none_empty, on_floats, on_integers, unless
+from mo.target.phrases import MOST_SCRATCH, dims, is_non_negative, negated, non_negative
+
+_HIGHEST_POWER = 30  # 2 ** 31 no longer fits
+
+_LOGICAL: dict[type[Op], type[Op]] = {
+    ops.BitwiseAnd: ops.LogicalAnd,
+    ops.BitwiseOr: ops.LogicalOr,
+    ops.BitwiseXor: ops.LogicalXor,
+    ops.BitwiseNot: ops.LogicalNot,
+}
+
+
+def _on_signed(op: Op, x: Value, *others: Value) -> bool:
+    return x.dtype.is_integer and not x.dtype.is_unsigned
+
+
+@rule(Where(ops.SquaredDifference, "x y", on_integers), keeps=VALUES)
+def integer_squared_difference(b: Rewriter, x: Value, y: Value) -> Value:
+    difference = b.sub(x, y)
+    return b.mul(difference, difference)
+
+
+@rule(Where((ops.Floor, ops.Ceiling, ops.Round), "x", on_integers), keeps=VALUES)
+def integers_are_round(b: Rewriter, x: Value) -> Value:
+    return x
+
+
+@rule(Where((ops.Relu, ops.Clamp), "x", on_integers), keeps=VALUES)
+def integer_clamp_as_bounds(b: Rewriter, op: ops.Relu | ops.Clamp, x: Value) -> Value:
+    low, high = (op.min, op.max) if isinstance(op, ops.Clamp) else (0, math.inf)
+    limits = np.iinfo(x.dtype.numpy)
+    if low > limits.min:
+        x = b.maximum(x, math.ceil(min(low, limits.max)))
+    if high < limits.max:
+        x = b.minimum(x, math.floor(max(high, limits.min)))
+    return x
+
+
+@rule(Where((ops.Mod, ops.FloorMod), "x y", on_integers), keeps=VALUES)
+def integer_remainder(b: Rewriter, op: ops.Binary, x: Value, y: Value) -> Value:
+    quotient = b(ops.Divide(m_pythondiv=isinstance(op, ops.FloorMod)), x, y)
+    return b.sub(x, b.mul(quotient, y))
+
+
+@rule(Where(ops.Pow, "x exponent", on_integers), keeps=VALUES)
+def integer_power_as_products(b: Rewriter, x: Value, exponent: Value) -> Value | Declined:
+    is_scalar = exponent.known is not None and exponent.known.size == 1 and exponent.rank <= x.rank
+    if not (is_scalar and 1 <= exponent.ints()[0] <= _HIGHEST_POWER):
+        return Declined("the exponent is not one small positive constant")
+    return functools.reduce(b.mul, [x] * exponent.ints()[0])
+
+
+def _has_few_products(op: ops.MatMul, left: Value, right: Value) -> bool:
+    inner = dims(left)[-2 if op.transpose_a and left.rank > 1 else -1]
+    return math.prod(op.infer(left, right).static_shape) * inner <= MOST_SCRATCH
+
+
+@rule(Fixed(ops.MatMul, "left right", on_integers, none_empty, _has_few_products), keeps=VALUES)
+def integer_matmul_as_sum(b: Rewriter, op: ops.MatMul, left: Value, right: Value) -> Value:
+    def as_rows(x: Value, is_transposed: bool) -> Value:
+        order = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+        return b.transpose(x, order) if is_transposed and x.rank > 1 else x
+
+    rows, columns = as_rows(left, op.transpose_a), as_rows(right, not op.transpose_b)
+    if min(left.rank, right.rank) > 1:
+        rows, columns = b.unsqueeze(rows, [left.rank - 1]), b.unsqueeze(columns, [right.rank - 2])
+    return b.reduce(ops.ReduceSum, b.mul(rows, columns), [-1])
+
+
+@rule(
+    Where(tuple(_LOGICAL), "x", lambda op, x, *_: x.dtype is DType.boolean),
+    Where(ops.BitwiseNot, "x"),
+    keeps=VALUES,
+)
+def bitwise_as_logic(b: Rewriter, node: Node, x: Value) -> Value:
+    if x.dtype is DType.boolean:
+        return b(_LOGICAL[type(node.op)](), *node.inputs)
+    return b.sub(np.invert(np.zeros((), x.dtype.numpy)), x)
+
+
+def _makes_truth(op: ops.Convert, x: Value) -> bool:
+    return op.destination_type is DType.boolean and x.dtype is not DType.boolean
+
+
+@rule(Where(ops.Convert, "x", _makes_truth), keeps=VALUES)
+def truth_as_comparison(b: Rewriter, x: Value) -> Value:
+    """The Convert stage would make 0 of 0.5, and leave 2 as it is."""
+    return b(ops.NotEqual(), x, 0)
+
+
+@rule(Where((ops.Negative, ops.Subtract), "x y", _on_signed), keeps=VALUES)
+def integer_minus_as_product(b: Rewriter, x: Value, y: Value | None = None) -> Value:
+    return b.mul(x, -1) if y is None else b.add(x, b.mul(y, -1))
+
+
+def _may_be_negative(op: Op, x: Value, y: Value) -> bool:
+    return not (is_non_negative(x) and is_non_negative(y))
+
+
+@rule(Where(ops.Divide, "x y", _on_signed, _may_be_negative), keeps=VALUES)
+def signed_division_by_magnitudes(b: Rewriter, op: ops.Divide, x: Value, y: Value) -> Value:
+    x_sign, y_sign = b(ops.Sign(), x), b(ops.Sign(), y)
+    magnitudes = non_negative(b, b.mul(x, x_sign)), non_negative(b, b.mul(y, y_sign))
+    quotient = b.mul(b.div(*magnitudes), b.mul(x_sign, y_sign))
+    if not op.m_pythondiv:
+        return quotient
+    # Rounding down takes one more off wherever the remainder and the divisor differ in sign.
+    rest = b.sub(x, b.mul(quotient, y))
+    return b.add(quotient, b.minimum(b.mul(b(ops.Sign(), rest), y_sign), 0))
+
+
+@rule(
+    Where(ops.NotEqual, "x y"),
+    Where((ops.Greater, ops.Less, ops.LessEqual), "x y", unless(on_floats)),
+    Where((ops.GreaterEqual, ops.LessEqual), "x y", on_floats),
+    keeps=VALUES,
+)
+def comparison_in_s32_forms(b: Rewriter, op: ops.Comparison, x: Value, y: Value) -> Value:
+    if isinstance(op, ops.NotEqual):
+        return negated(b, b(ops.Equal(), x, y))
+    larger, smaller = (x, y) if isinstance(op, ops.Greater | ops.GreaterEqual) else (y, x)
+    if x.dtype.is_float:  # not the negated opposite, which would be true of NaN
+        return b(ops.LogicalOr(), b(ops.Greater(), larger, smaller), b(ops.Equal(), x, y))
+    if isinstance(op, ops.LessEqual):
+        return b(ops.GreaterEqual(), larger, smaller)
+    return negated(b, b(ops.GreaterEqual(), smaller, larger))
+
+
+@rule(Where((ops.LogicalOr, ops.LogicalXor), "x y"), keeps=VALUES)
+def logic_in_s32_forms(b: Rewriter, op: ops.Logical, x: Value, y: Value) -> Value:
+    if isinstance(op, ops.LogicalXor):
+        return negated(b, b(ops.Equal(), x, y))
+    return negated(b, b(ops.LogicalAnd(), negated(b, x), negated(b, y)))
+
+
+RULES = (
+    integer_squared_difference,
+    integers_are_round,
+    integer_clamp_as_bounds,
+    integer_remainder,
+    integer_power_as_products,
+    integer_matmul_as_sum,
+    bitwise_as_logic,
+    truth_as_comparison,
+)
+
+#: What a compiler must be told if it maps each op straight to the stage of that name.
+STAGE_TYPES = (
+    integer_minus_as_product,
+    signed_division_by_magnitudes,
+    comparison_in_s32_forms,
+    logic_in_s32_forms,
+)

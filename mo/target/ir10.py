@@ -1,0 +1,127 @@
+"""IR 10, the one form that every OpenVINO release reads: fixed shapes, and opsets 1 to 7."""
+
+from collections.abc import Iterator
+
+from mo import ops
+from mo.errors import Blocker, Refusal
+from mo.ir import Graph, Node, Op, Value
+from mo.ir.graph import bodies
+from mo.ir.shapes import axes_of
+from mo.rewrite import BITS, Rewriter, Rule, rewrite, rule
+from mo.rules import folding
+from mo.target import (
+    activations,
+    control,
+    indexing,
+    integers,
+    movement,
+    reductions,
+    sampling,
+    windows,
+)
+from mo.target.patterns import Where, only_where
+from mo.target.phrases import is_non_negative
+
+_NEWEST_OPSET = 7
+#: Their results have an upper bound, which is how readers of IR 10 get by.
+_BOUNDED = (ops.NonMaxSuppression, ops.NonZero)
+
+
+@rule(Where(ops.Slice, "x start stop step axes", lambda *n: n[5].known is not None), keeps=BITS)
+def slice_as_strided_slice(
+    b: Rewriter, x: Value, start: Value, stop: Value, step: Value, axes: Value
+) -> Value:
+    # For each axis: begin, end and stride, then whether the begin and the end are open.
+    rows: list[tuple[Value | int, ...]] = [(0, 0, 1, 1, 1)] * x.rank
+    for index, axis in enumerate(axes_of(axes.ints(), x.rank)):
+        bounds = [vector.elements()[index] for vector in (start, stop, step)]
+        if (size := x.shape[axis]) is None or None in bounds:
+            rows[axis] = (*(b.gather(vector, [index]) for vector in (start, stop, step)), 0, 0)
+        elif picked := range(size)[slice(*bounds)]:
+            # Old readers differ on bounds that lie outside the axis, so none does.
+            end = picked[-1] + (1 if picked.step > 0 else -1)
+            rows[axis] = (picked[0], max(end, 0), picked.step if picked[1:] else end - picked[0])
+            rows[axis] += (0, int(end < 0))
+        else:
+            rows[axis] = (0, 0, 1, 0, 0)
+    *columns, begin_mask, end_mask = zip(*rows, strict=True)
+    op = ops.StridedSlice(begin_mask=begin_mask, end_mask=end_mask)
+    return b(op, x, *(b.vector(*column) for column in columns))
+
+
+def _is_old_enough(op: ops.Gather | ops.GatherND, x: Value, indices: Value, *axis: Value) -> bool:
+    return op.opset > _NEWEST_OPSET and not op.batch_dims and is_non_negative(indices)
+
+
+@rule(Where((ops.Gather, ops.GatherND), "", _is_old_enough), keeps=BITS)
+def gather_in_first_version(b: Rewriter, node: Node) -> Value:
+    return b(ops.Gather1() if isinstance(node.op, ops.Gather) else ops.GatherND5(), *node.inputs)
+
+
+def _is_too_new(op: Op, *operands: Value) -> bool:
+    return op.opset > _NEWEST_OPSET
+
+
+#: The chip's spellings serve here too, for the ops that IR 10 lacks.
+_BORROWED = (
+    control.branches_as_select,
+    activations.softsign_as_quotient,
+    activations.float_test_as_comparison,
+    integers.bitwise_as_logic,
+    reductions.topk_in_version_3,
+    windows.max_pool_in_version_1,
+    sampling.grid_sample_as_gathers,
+    movement.pad_as_concat,
+    indexing.batched_gather_as_rows,
+    indexing.gather_from_the_front,
+    indexing.scatter_nd_as_rows,
+    indexing.scatter_elements_in_stage_forms,
+)
+
+RULES: tuple[Rule, ...] = (slice_as_strided_slice, gather_in_first_version)
+
+
+def lower_to_ir10(graph: Graph) -> Graph:
+    """The same graph in opsets 1 to 7, or a Refusal that lists all that stands in the way."""
+    require_fixed_inputs(graph, "IR 10")
+    borrowed = (only_where(spelling, _is_too_new) for spelling in _BORROWED)
+    graph = rewrite(graph, (folding.fold_constants, folding.fold_shapes, *borrowed, *RULES))
+    if found := list(_blockers(graph)):
+        raise Refusal("cannot write this model as IR 10:", found, hint="--ir_version 11")
+    return graph
+
+
+def require_fixed_inputs(graph: Graph, needer: str) -> None:
+    loose = {name: value for name, value in graph.inputs.items() if not value.type.is_static}
+    if loose:
+        shapes = ",".join(
+            f"{name}[{','.join('N' if size is None else str(size) for size in value.shape)}]"
+            for name, value in loose.items()
+        )
+        raise Refusal(
+            f"{needer} needs fixed shapes:",
+            [Blocker(name, "input", f"it is {value.type}") for name, value in loose.items()],
+            hint=f'--input "{shapes}", with the sizes that you will use in place of each N',
+        )
+
+
+def blocker(node: Node, cause: str, hint: str | None = None) -> Blocker:
+    return Blocker(node.origin.name, node.origin.op, cause, hint)
+
+
+def loses_its_shape(node: Node) -> bool:
+    """Whether a size that has no upper bound first appears here."""
+    was_fixed = all(value.type.is_static for value in node.inputs)
+    is_fixed = all(value.type.is_static for value in node.outputs)
+    return was_fixed and not is_fixed and not isinstance(node.op, _BOUNDED)
+
+
+def _blockers(graph: Graph) -> Iterator[Blocker]:
+    for node in graph.nodes:
+        if loses_its_shape(node):
+            yield blocker(node, "the shape of its result depends on values known only at run time")
+        elif _is_too_new(node.op):
+            cause = f"it needs {node.op.ir_name} of opset {node.op.opset}, in a form that has no "
+            yield blocker(node, cause + "spelling in opsets 1 to 7")
+        for body in bodies(node.op).values():
+            yield from _blockers(body)

@@ -1,0 +1,127 @@
+"""Resizing. Only a few modes of the two stages are verified; the rest is spelt from its weights."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mo import ops
+from mo.ir import Array, Node, Value
+from mo.ir.shapes import axes_of
+from mo.rewrite import ROUNDING, Rewriter, rule
+from mo.target.patterns import Fixed, unless
+from mo.target.phrases import along_axis, dims, padded, shaped, take
+
+_PLAIN = ops.Interpolate(mode="nearest", shape_calculation_mode="sizes")
+
+#: What the Resample stage (for whole factors) and the Interp stage are known to compute.
+_STAGE_MODES = (
+    _PLAIN.replace(coordinate_transformation_mode="asymmetric", nearest_mode="floor"),
+    _PLAIN.replace(coordinate_transformation_mode="half_pixel", nearest_mode="round_prefer_ceil"),
+    *(
+        _PLAIN.replace(mode="linear_onnx", coordinate_transformation_mode=coordinates)
+        for coordinates in ("half_pixel", "asymmetric", "align_corners")
+    ),
+)
+
+
+class _Stretch(NamedTuple):
+    """What happens to one axis."""
+
+    size: int
+    length: int
+    scale: float
+
+    @property
+    def by_sizes(self) -> "_Stretch":
+        """With the scale that a stage works out from the sizes."""
+        return self._replace(scale=float(np.float32(self.length) / np.float32(self.size)))
+
+    def weights(self, op: ops.Interpolate, widened: bool = False) -> Array:
+        """Of each source in each result, as [length, size]."""
+        if op.mode == "nearest":
+            return np.eye(self.size)[op.nearest_sources(*self)]
+        sources, weights = op.taps(*self, widened)
+        matrix = np.zeros((self.length, self.size))
+        np.add.at(matrix, (np.arange(self.length), sources), weights)
+        return matrix
+
+
+def _stretches(op: ops.Interpolate, x: Value, *targets: Value) -> dict[int, _Stretch]:
+    """By axis, for `x` with any padding already done."""
+    sizes, scales, axes = targets
+    found = {}
+    for index, axis in enumerate(axes_of(axes.ints(), x.rank)):
+        size = dims(x)[axis]
+        if op.shape_calculation_mode == "sizes":
+            found[axis] = _Stretch(size, sizes.ints()[index], 1).by_sizes
+        else:
+            scale = float(scales.data.flat[index])
+            found[axis] = _Stretch(size, op.scaled(size, scale), scale)
+    return found
+
+
+def _changed(stretches: dict[int, _Stretch]) -> dict[int, _Stretch]:
+    return {axis: one for axis, one in stretches.items() if one.length != one.size}
+
+
+def _suits(mode: ops.Interpolate, x: Value, stretches: dict[int, _Stretch]) -> bool:
+    """Whether a stage in this mode could do these axes."""
+    is_whole = all(one.length % one.size == 0 for one in stretches.values())
+    is_planar = bool(stretches) and x.rank > 1 and min(stretches) >= x.rank - 2
+    return x.dtype.is_float and is_planar and (is_whole or mode.mode != "nearest")
+
+
+def _is_plannable(op: ops.Interpolate, x: Value, sizes: Value, scales: Value, axes: Value) -> bool:
+    target = sizes if op.shape_calculation_mode == "sizes" else scales
+    is_known = target.known is not None and axes.known is not None
+    return is_known and (x.dtype.is_float or op.mode == "nearest")
+
+
+def _is_in_stage_form(op: ops.Interpolate, x: Value, *targets: Value) -> bool:
+    if x.rank != 4 or op.antialias or any(op.pads_begin + op.pads_end):
+        return False
+    changed = _changed(_stretches(op, x, *targets))
+    if not _suits(op, x, changed) or any(one != one.by_sizes for one in changed.values()):
+        return False
+    return any(
+        mode.mode == op.mode
+        and mode.coordinate_transformation_mode == op.coordinate_transformation_mode
+        and (op.mode != "nearest" or mode.nearest_mode == op.nearest_mode)
+        for mode in _STAGE_MODES
+    )
+
+
+def by_stage(b: Rewriter, mode: ops.Interpolate, x: Value, sizes: tuple[int, ...]) -> Value:
+    """The last two axes of `x` brought to these sizes."""
+    planes = dims(x)[:2] if x.rank == 4 else (1, math.prod(dims(x)[:-2]))
+    scales = (np.array(sizes) / dims(x)[-2:]).astype(np.float32)
+    image = b(mode, shaped(b, x, [*planes, *dims(x)[-2:]]), list(sizes), scales, [2, 3])
+    return shaped(b, image, [*dims(x)[:-2], *sizes])
+
+
+@rule(Fixed(ops.Interpolate, "x", _is_plannable, unless(_is_in_stage_form)), keeps=ROUNDING)
+def resize_in_stage_forms(b: Rewriter, node: Node, op: ops.Interpolate, x: Value) -> Value:
+    begin, end = ((*pads, *[0] * x.rank)[: x.rank] for pads in (op.pads_begin, op.pads_end))
+    x = padded(b, x, begin, end, 0)
+    stretches = _stretches(op, x, *node.inputs[1:])
+    widened = op.antialias and any(one.scale < 1 for one in stretches.values())
+    changed = _changed(stretches)
+    weights = {
+        axis: one.weights(op, widened) for axis, one in (stretches if widened else changed).items()
+    }
+    for mode in _STAGE_MODES:
+        if _suits(mode, x, changed) and all(
+            np.array_equal(stretches[axis].by_sizes.weights(mode), matrix)
+            for axis, matrix in weights.items()
+        ):
+            return by_stage(b, mode, x, dims(node.outputs[0])[-2:])
+    for axis, matrix in weights.items():
+        if np.array_equal(matrix, np.eye(dims(x)[axis])[matrix.argmax(1)]):
+            x = take(b, x, axis, matrix.argmax(1))
+        else:
+            x = along_axis(b, x, axis, matrix)
+    return x
+
+
+RULES = (resize_in_stage_forms,)
