@@ -83,7 +83,7 @@ def conv_transpose(
 
 
 def _fitted(x: Value, weights: Value, sizes: Sequence[int], **given: Any) -> dict[str, Any]:
-    """The explicit pads that lead to `sizes`, or with none to the input's sizes times the strides."""
+    """The explicit pads that lead to `sizes`, by default the input's times the strides."""
     kernel = TensorType(weights.dtype, weights.shape[2:]).static_shape
     spans = list(map(extent, kernel, given["dilations"]))
     excess = np.add(spans, given["output_padding"]) - given["strides"]

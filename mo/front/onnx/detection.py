@@ -7,6 +7,7 @@ import numpy as np
 from mo import ops
 from mo.builder import Builder
 from mo.errors import Unsupported
+from mo.front.onnx.common import scalar
 from mo.front.onnx.registry import onnx_op
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
@@ -25,7 +26,7 @@ def non_max_suppression(
 ) -> Value:
     defaults = b.const(0), b.const(0.0), b.const(np.finfo(np.float32).min)
     limits = [
-        b.squeeze(given, range(given.rank)) if given else default
+        scalar(b, given) if given else default
         for given, default in zip((most, overlap, least), defaults, strict=True)
     ]
     if scores.shape[2] is not None:  # exporters say "all" as 2^63 - 1, which runtimes narrow
@@ -80,7 +81,7 @@ def roi_align(
 def _largest_term(
     b: Builder, op: ops.ROIAlign, x: Value, regions: Value, images: Value, is_shifted: bool
 ) -> Value:
-    """ONNX's maximum is over the four weighted pixels of each sample; the IR's is over their sums."""
+    """ONNX's maximum is over each sample's four weighted pixels; the IR's, over their sums."""
     if op.sampling_ratio < 1:
         raise Unsupported("max mode needs a fixed sampling_ratio", hint="export it with one")
     boxes = b.sub(b.mul(regions, op.spatial_scale), 0.5 * is_shifted)

@@ -9,13 +9,13 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp
 from mo.front import idioms
+from mo.front.onnx.casting import cast_to
+from mo.front.onnx.common import scalar
 from mo.front.onnx.convolution import conv
 from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.tensors import element_type
 from mo.ir import DType, Value
 from mo.ir.shapes import axis_of
-
-_LARGEST = {DType.f8e4m3: 448.0, DType.f8e5m2: 57344.0, DType.f4e2m1: 6.0}
 
 
 def _real(b: Builder, value: Value) -> Value:
@@ -25,7 +25,7 @@ def _real(b: Builder, value: Value) -> Value:
 def _spread(b: Builder, parameter: Value, x: Value, axis: int, block_size: int = 0) -> Value:
     """A scale or a zero point, shaped to broadcast against x."""
     if parameter.type.size == 1:
-        return b.squeeze(parameter, range(parameter.rank))
+        return scalar(b, parameter)
     if block_size:
         along = axis_of(axis, x.rank)
         return b.gather(parameter, b.div(b.arange(b.size_of(x, along)), block_size), along)
@@ -42,17 +42,14 @@ def _centred(b: Builder, x: Value, zero: Value | None, dtype: DType = DType.f32)
 
 def _stored(b: Builder, steps: Value, zero: Value | None, dtype: DType, saturate: int = 1) -> Value:
     """A number of steps from zero, rounded into the quantised type."""
-    if dtype.is_float:
-        low, high = -_LARGEST[dtype], _LARGEST[dtype]
-    else:
+    if not dtype.is_float:
         steps = b(ops.Round(mode="half_to_even"), steps)
-        low = 0 if dtype.is_unsigned else -(2 ** (dtype.bits - 1))
-        high = low + 2**dtype.bits - 1
     if zero is not None and (zero.known is None or zero.known.astype(np.float32).any()):
         steps = b.add(steps, _real(b, zero))
-    if saturate or not dtype.is_float:
-        steps = b(ops.Clamp(min=low, max=high), steps)
-    return b.convert(steps, dtype)
+    if dtype.is_float:
+        return cast_to(b, steps, dtype, saturate)
+    low = 0 if dtype.is_unsigned else -(2 ** (dtype.bits - 1))
+    return b.convert(b(ops.Clamp(min=low, max=low + 2**dtype.bits - 1), steps), dtype)
 
 
 @onnx_op("QuantizeLinear", since=10)

@@ -5,6 +5,7 @@ import math
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp
+from mo.front.onnx.common import scalar
 from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.tensors import element_type
 from mo.ir import DType, Value
@@ -13,7 +14,7 @@ _MEL_KNEE_HERTZ = 700
 
 
 def _scalar(b: Builder, value: Value, dtype: DType = DType.i64) -> Value:
-    return b.convert(b.squeeze(value, range(value.rank)), dtype)
+    return b.convert(scalar(b, value), dtype)
 
 
 def _complex(b: Builder, x: Value) -> Value:
