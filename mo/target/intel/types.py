@@ -1,0 +1,86 @@
+"""Bringing a graph to the element types that Intel's compiler takes: f32, i32 and boolean."""
+
+import numpy as np
+
+from mo import ops
+from mo.builder import Builder
+from mo.errors import Blocker, Refusal
+from mo.ir import DType, Graph, Node, Op, TensorType, Value
+from mo.target.ir10 import blocker
+
+_INT32 = np.iinfo(np.int32)
+#: Ops whose result may not fit the type of their operands.
+_MAY_WRAP = (ops.Add, ops.Subtract, ops.Multiply, ops.Negative, ops.ReduceSum, ops.Convert)
+#: Readers to which a constant beyond int32 means the same as the end of int32.
+_SATURATING = (ops.Slice, ops.Maximum, ops.Minimum, ops.Comparison, ops.NonMaxSuppression)
+
+
+def _chip_type(dtype: DType) -> DType:
+    return DType.f32 if dtype.is_float else DType.i32 if dtype.is_integer else dtype
+
+
+def in_chip_types(graph: Graph) -> Graph:
+    """Inputs of u8 stay so. Narrow integers still wrap where they did."""
+    if blockers := [found for node in graph.nodes for found in _too_wide(node)]:
+        raise Refusal("Intel's compiler cannot take this model:", blockers)
+    b = Builder()
+    twin = {value: _input(b, name, value) for name, value in graph.inputs.items()}
+    for node in graph.nodes[len(graph.inputs) :]:
+        b.name, b.provenance = node.name, node.provenance
+        made = b.remake(node, *(twin[value] for value in node.inputs), op=_retyped(node.op))
+        for old, new in zip(node.outputs, made.outputs, strict=True):
+            twin[old] = _wrapped(b, new, old.dtype) if _may_wrap(node) else new
+            twin[old].names = old.names.copy()
+    outputs = {}
+    for name, value in graph.outputs.items():
+        b.name, b.provenance = value.node.name, value.node.provenance
+        is_truth = value.dtype is DType.boolean
+        outputs[name] = b.convert(twin[value], DType.i32) if is_truth else twin[value]
+    return b.graph(outputs, graph.name)
+
+
+def _input(b: Builder, name: str, value: Value) -> Value:
+    b.name, b.provenance = name, value.node.provenance
+    if value.dtype is DType.u8:  # the only Convert from U8 is to FP16
+        return b.convert(b.convert(b.parameter(name, value.type), DType.f32), DType.i32)
+    edge = DType.f32 if value.dtype.is_float else DType.i32
+    return b.convert(b.parameter(name, TensorType(edge, value.shape)), _chip_type(value.dtype))
+
+
+def _retyped(op: Op) -> Op:
+    if isinstance(op, ops.Const):
+        dtype, content = DType.of(op.value.dtype), op.value
+        if dtype.is_integer and dtype.bits >= 32:
+            content = content.clip(0 if dtype.is_unsigned else _INT32.min, _INT32.max)
+        with np.errstate(over="ignore"):
+            return ops.Const(value=content.astype(_chip_type(dtype).numpy, copy=False))
+    types = {name: _chip_type(getattr(op, name)) for name, t in op.fields.items() if t is DType}
+    return op.replace(**types) if types else op
+
+
+def _may_wrap(node: Node) -> bool:
+    result = node.outputs[0].dtype
+    if not (isinstance(node.op, _MAY_WRAP) and result.is_integer and result.bits < 32):
+        return False
+    source = node.inputs[0].dtype
+    is_lossless = isinstance(node.op, ops.Convert) and np.can_cast(source.numpy, result.numpy)
+    return source.is_integer and not is_lossless
+
+
+def _wrapped(b: Builder, x: Value, dtype: DType) -> Value:
+    lowest = 0 if dtype.is_unsigned else -(2 ** (dtype.bits - 1))
+    return b.add(b(ops.FloorMod(), b.add(x, -lowest), 2**dtype.bits), lowest)
+
+
+def _too_wide(node: Node) -> list[Blocker]:
+    result = node.outputs[0].dtype
+    if isinstance(node.op, ops.Convert) and result.is_float and result.bits < 16:
+        return [blocker(node, f"the chip cannot round to {result}")]
+    if isinstance(node.op, _SATURATING):
+        return []
+    return [
+        blocker(node, "it reads an integer constant that does not fit in 32 bits")
+        for value in node.inputs
+        if value.dtype.is_integer and value.dtype.bits >= 32 and value.known is not None
+        if ((value.known > _INT32.max) | (value.known < _INT32.min)).any()
+    ]
