@@ -10,7 +10,7 @@ import tensorflow as tf
 from conformance.cases import all_cases
 
 # Old models have these, and TensorFlow still runs them in a graph that claims to be as old.
-REMOVED_OPS = ("BatchNormWithGlobalNormalization", "TopK")
+REMOVED_OPS = ("BatchNormWithGlobalNormalization",)
 
 # No rewrites: each op is to be judged by its own kernel.
 CONFIG = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)

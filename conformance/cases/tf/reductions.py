@@ -43,11 +43,6 @@ def top_k(op: str) -> Iterator[Variant]:
     yield node(op, X(of=[1.0, 3.0, 1.0, 3.0, 0.0]), X(of=4, dtype="i32"), outputs=2)
 
 
-@tf_cases("TopK", accuracy=EXACT)
-def top_k_by_attribute(op: str) -> Iterator[Variant]:
-    yield node(op, X((2, 9)), k=3, outputs=2)
-
-
 @tf_cases("Cumsum", accuracy=SUMMED)
 def cumsum(op: str) -> Iterator[Variant]:
     for exclusive, reverse in product((False, True), repeat=2):

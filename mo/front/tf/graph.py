@@ -37,7 +37,6 @@ OUTPUT_NAMES = {
         "TensorArrayConcatV3": "value lengths",
         "TensorArrayV3": "handle flow",
         "TensorListConcatV2": "tensor lengths",
-        "TopK": "values indices",
         "TopKV2": "values indices",
         "Unique": "y idx",
     }.items()

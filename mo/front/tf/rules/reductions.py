@@ -47,15 +47,10 @@ def arg_extreme(
 
 @tf_op("TopKV2", ignores=["sorted"])
 def top_k(b: Builder, x: Value, k: Value, *, index_type: DataType = INT32) -> list[Value]:
-    values, indices = b.node(ops.TopK(axis=x.rank - 1), x, scalar(b, k)).outputs
+    values, indices = b.node(ops.TopK11(axis=x.rank - 1), x, scalar(b, k)).outputs
     if k.known is not None and values.shape[-1] not in (None, k.ints()[0]):
         raise InvalidOp(f"{x.type} has fewer than {k.ints()[0]} columns")
     return [values, b.convert(indices, dtype_of(index_type))]
-
-
-@tf_op("TopK", ignores=["sorted"])
-def top_k_by_attribute(b: Builder, x: Value, *, k: int) -> list[Value]:
-    return top_k(b, x, b.const(k))
 
 
 @tf_op("Cumsum")
