@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 from vpu.blob.model import Record
 from vpu.blob.tensors import AXIS_C, AXIS_H, AXIS_N, AXIS_W, DataType, Descriptor, Location
-from vpu.stages import activation, convolution, detection, elementwise, movement, normalization
+from vpu.stages import (
+    activation,
+    convolution,
+    detection,
+    elementwise,
+    movement,
+    normalization,
+    sequence,
+)
 from vpu.stages.base import MTCNN, Custom, NoOp, Stage
 from vpu.stages.hardware import HwOperation, HwPoolType, MyriadXHwOp
 from vpu.stages.movement import Coordinates, NearestMode
@@ -58,6 +66,8 @@ def unknown_forms(record: Record) -> Iterator[str]:
     yield from (f"Intel's compiler is not known to emit {form}" for form in forms)
     if isinstance(stage, MyriadXHwOp) and stage.descriptors:
         yield from _engine_hazards(stage, record)
+    if isinstance(stage, sequence.LSTMCell) and min(stage.steps, stage.batch) > 1:
+        yield "no parameter says whether steps or batch is the outer axis; a device may differ"
     resampling = isinstance(stage, movement.Resample) and (stage.coordinates, stage.nearest)
     if resampling and resampling not in _KNOWN_RESAMPLING:
         yield "the firmware may ignore this pair of coordinate and rounding modes"

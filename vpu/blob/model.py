@@ -22,6 +22,11 @@ class Port:
     name: str
     descriptor: Descriptor
     offset: int
+    # Intel's compiler gives an output that has no batch axis room for one item only.
+    is_batched: bool = True
+
+    def end(self, batch: int) -> int:
+        return self.offset + self.descriptor.byte_size * (batch if self.is_batched else 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +113,7 @@ class Blob:
 
     def area_size(self, location: Location) -> int:
         if location.is_io:
-            ports = self.ports(location)
-            ends = (port.offset + port.descriptor.byte_size * self.batch for port in ports)
-            return max(ends, default=0)
+            return max((port.end(self.batch) for port in self.ports(location)), default=0)
         sizes = {
             Location.BLOB: len(self.constants),
             Location.BSS: self.bss_size,
@@ -145,7 +148,7 @@ def lay_out_ports(descriptors: dict[str, Descriptor], batch: int = 1) -> tuple[P
     offset = 0
     for name, descriptor in descriptors.items():
         ports.append(Port(name, descriptor, offset))
-        offset = aligned(offset + descriptor.byte_size * batch)
+        offset = aligned(ports[-1].end(batch))
     return tuple(ports)
 
 

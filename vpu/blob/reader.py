@@ -5,6 +5,7 @@ field at fault. Whether the stages make sense is for `verify` and the simulator 
 """
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import TypeAlias, TypeVar
@@ -114,7 +115,9 @@ class _Reader:
         inputs = data[head.input_table_offset : head.output_table_offset]
         outputs = data[head.output_table_offset : head.stages_offset]
         self.ports[Location.INPUT] = self.table("input", Cursor(inputs), head.input_count)
-        self.ports[Location.OUTPUT] = self.table("output", Cursor(outputs), head.output_count)
+        self.ports[Location.OUTPUT] = self.marking_unbatched(
+            self.table("output", Cursor(outputs), head.output_count)
+        )
         stages = Cursor(data[head.stages_offset : head.constants_offset])
         records = []
         for index in range(head.stage_count):
@@ -157,6 +160,16 @@ class _Reader:
                     raise BadField(f'name "{name}" is used twice')
                 ports[name] = Port(name, descriptor, offset)
         return tuple(ports.values())
+
+    def marking_unbatched(self, outputs: tuple[Port, ...]) -> tuple[Port, ...]:
+        """Only the room that an output has tells whether it holds the whole batch."""
+        if self.head.batch == 1:
+            return outputs
+        limits = [*(port.offset for port in outputs[1:]), self.head.output_area_size]
+        return tuple(
+            dataclasses.replace(port, is_batched=port.end(self.head.batch) <= limit)
+            for port, limit in zip(outputs, limits, strict=False)
+        )
 
     def record(self, section: Cursor, *, is_injected: bool = False) -> Record:
         length = section.bounded("length", _SMALLEST_RECORD, section.remaining)

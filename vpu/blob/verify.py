@@ -70,7 +70,7 @@ def _port_faults(blob: Blob) -> Iterator[Finding]:
                 yield Finding(place, f"offset {port.offset} is no multiple of {ALIGNMENT}")
             if port.offset < end:
                 yield Finding(place, f"offset {port.offset} is inside the tensor before it")
-            end = max(end, port.offset + port.descriptor.byte_size * blob.batch)
+            end = max(end, port.end(blob.batch))
 
 
 def _stage_faults(blob: Blob, record: Record) -> Iterator[str]:

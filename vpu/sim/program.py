@@ -20,12 +20,20 @@ from vpu.stages.sequence import LoopEnd, LoopStart
 # How numpy reports parameters and buffers that do not fit together.
 _MISFITS = (ValueError, IndexError, TypeError, ArithmeticError)
 
+_UNBATCHED = "how the firmware joins the items of a header batch into one output is not known"
+_KEEP_BATCH = "a batch of 1, or Intel's setting MYRIAD_DETECT_NETWORK_BATCH=NO"
+
 
 def refuse_unknown_stages(blob: Blob) -> None:
     blockers = [
         Blocker(f"stage {index}", record.stage.name, cause)
         for index, record in blob.all_records()
         if (cause := _objection(blob, record))
+    ]
+    blockers += [
+        Blocker(port.name, "output", _UNBATCHED, _KEEP_BATCH)
+        for port in blob.outputs
+        if not port.is_batched
     ]
     if blockers:
         raise Refusal(
@@ -45,7 +53,7 @@ def _objection(blob: Blob, record: Record) -> str | None:
         return "the meaning of this stage is not known"
     lacks_batch = isinstance(stage, Convert) and not stage.has_batch
     if blob.batch > 1 and (lacks_batch or isinstance(stage, DetectionOutput)):
-        return "how the firmware joins the items of a header batch in this output is not known"
+        return _UNBATCHED
     if any(b.dims_address and b.dims_address.location is Location.INPUT for b in record.buffers):
         return "its dims come from a network input, by a rule that is not known"
     return KERNELS[type(stage)].objection(stage)

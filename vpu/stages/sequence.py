@@ -7,7 +7,10 @@ from vpu.stages.fields import Fields, Words
 
 
 class LSTMCell(Stage, code=70):
-    """x is read as (steps, batch, I). `w` is W (4S, I), then R (4S, S). Gates are f, i, c, o."""
+    """x is (steps, batch, I), or (batch, steps, I) if its shape says so.
+
+    `w` is W (4S, I), then R (4S, S). The gates are in the order f, i, c, o.
+    """
 
     forward: bool
     steps: int

@@ -134,10 +134,12 @@ def roi_align(stage: stages.ROIAlign, x: Tensor, *rest: Tensor) -> None:
     boxes = rois.load().reshape(-1, 4) * stage.spatial_scale
     rows = np.column_stack([image_indices.load().astype(np.float32).ravel(), boxes])
     result = _result(y, len(rows), images.shape[1], stage.height, stage.width)
-    reduce = np.max if stage.mode == ROIAlignMode.MAX else np.mean
     for image, box, pooled in _regions(images, rows, result):
         samples = _aligned_samples(image, box, stage.height, stage.width, stage.samples)
-        pooled[...] = reduce(samples, axis=(2, 4))
+        if stage.mode == ROIAlignMode.MAX:
+            pooled[...] = samples.max(axis=(2, 4), initial=0)  # from 0, as in OpenVINO
+        else:
+            pooled[...] = samples.mean(axis=(2, 4))
     y.store_flat(result)
 
 

@@ -35,7 +35,9 @@ def lstm(
     steps, batch = stage.steps, stage.batch
     fits = min(steps, batch) > 0 and math.prod(x.shape) % (steps * batch) == 0
     require(fits, f"steps and batch are {steps} and {batch}, but x is {list(x.shape)}")
-    inputs = x.load().reshape(steps * batch, -1)
+    # No parameter gives the order of steps and batch. Only the shape of x can tell.
+    is_batch_major = steps != batch and x.shape[:2] == (batch, steps)
+    inputs = (x.load().swapaxes(0, 1) if is_batch_major else x.load()).reshape(steps * batch, -1)
     hidden, cell = (state.load().reshape(batch, -1) for state in (first_hidden, first_cell))
     from_input, from_state = w.unpacked(_split_weights, inputs.shape[1], hidden.shape[1])
     require_room((steps, _GATES, hidden.size), "the gates")
@@ -48,6 +50,7 @@ def lstm(
         forget, admit, candidate, emit = np.split(total, _GATES, axis=1)
         cell = sigmoid(forget) * cell + sigmoid(admit) * np.tanh(candidate)
         hidden = history[step] = sigmoid(emit) * np.tanh(cell)
+    history = history.swapaxes(0, 1) if is_batch_major else history
     results = {"y": history, "y_hidden": hidden, "y_cell": cell}
     for output in outputs:
         output.store_flat(results[output.role])

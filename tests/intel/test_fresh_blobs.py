@@ -1,0 +1,71 @@
+"""The simulator on blobs that Intel's compiler makes now, against OpenVINO on the CPU.
+
+None of our converter or compiler takes part, so this judges the simulator alone.
+"""
+
+import os
+import subprocess
+import zlib
+
+import numpy as np
+import openvino as ov
+import pytest
+
+import vpu
+from tests.intel.stage_models import FAMILIES, Draw
+from tests.shared import SHARED
+from vpu.blob import read, write
+from vpu.blob.verify import verify
+
+DRAWS = int(os.environ.get("MO_VPU_DRAWS", "4"))
+CASES = {f"{draw.__name__}-{n}": draw for draw in FAMILIES for n in range(DRAWS)}
+# Otherwise Intel's compiler takes any first axis for a batch, also one that the model mixes.
+KEEP_BATCH = "--config MYRIAD_DETECT_NETWORK_BATCH=NO"
+
+
+@pytest.fixture(scope="module")
+def compiled(request, tmp_path_factory):
+    """Intel's compiler starts slowly, so it takes all the selected cases at once."""
+    folder = tmp_path_factory.mktemp("fresh")
+    items = [item for item in request.session.items if item.module is request.module]
+    cases, jobs = {}, []
+    for name in (item.callspec.params["name"] for item in items):
+        draw = Draw(zlib.crc32(name.encode()))
+        model = draw.model(CASES[name](draw))
+        path = folder / f"{name}.xml"
+        ov.save_model(model, path, compress_to_fp16=False)
+        # IR 10 has no unknown dims. The reader infers them again, whatever the file says.
+        text = path.read_text().replace("<dim>-1</dim>", "<dim>1</dim>")
+        path.write_text(text.replace('version="11"', 'version="10"', 1))
+        cases[name] = (model, draw.inputs, path.with_suffix(".blob"))
+        flags = f"{draw.pick('', '--no-hw')} {KEEP_BATCH}"
+        jobs.append(f"{path} {path.with_suffix('.blob')} {flags}\n")
+    command = [SHARED / "tools/intel-compile", "--batch", "-"]
+    log = subprocess.run(command, input="".join(jobs), capture_output=True, text=True).stdout
+    return cases, log
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_fresh_blob_matches_openvino(compiled, name):
+    cases, log = compiled
+    model, inputs, path = cases[name]
+    assert path.exists(), [line for line in log.splitlines() if path.name in line]
+    assert write(read(path)) == path.read_bytes()
+    assert verify(path).faults == []
+
+    outputs = vpu.Simulator(path).run(inputs)
+    reference = ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(inputs)
+    for result, expected in zip(model.results, reference.to_tuple(), strict=True):
+        source = result.input_value(0)
+        layer = source.node.friendly_name
+        got = outputs[layer if layer in outputs else f"{layer}.{source.index}"]
+        if source.node.get_type_name() in ("DetectionOutput", "Proposal"):
+            got, expected = before_the_end_mark(got), before_the_end_mark(expected)
+        assert got.shape == expected.shape
+        tolerance = 5e-3 * np.abs(expected).max(initial=0) if expected.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance)
+
+
+def before_the_end_mark(rows):
+    rows = rows.reshape(-1, rows.shape[-1])
+    return rows[np.logical_and.accumulate(rows[:, 0] != -1)]
