@@ -14,10 +14,7 @@ from numpy.typing import ArrayLike
 from mo.errors import quoted
 from mo.ir import Array
 from mo.ir.types import shape_text
-
-#: An output whose largest magnitude is below this is measured against this instead. Otherwise
-#: noise in an output that is near zero throughout would count as a large error.
-NEAR_ZERO = 1e-3
+from vpu.accuracy import NEAR_ZERO, gaps, magnitude
 
 
 class Difference(NamedTuple):
@@ -68,21 +65,21 @@ def compare_tensor(
     differs = np.asarray(got != expected)
     if not differs.any():
         return Difference(name, 0.0, "equal")
-    gaps = _gaps(got, expected)
+    distances = gaps(got, expected)
     if strict and not _is_float(expected):
         # Beyond 2**53 unequal integers can be equal as floats.
-        gaps = np.where(differs, np.maximum(gaps, 1), 0)
-    index = tuple(map(int, np.unravel_index(np.argmax(gaps), gaps.shape)))
-    if not gaps[index]:
+        distances = np.where(differs, np.maximum(distances, 1), 0)
+    index = tuple(map(int, np.unravel_index(np.argmax(distances), distances.shape)))
+    if not distances[index]:
         return Difference(name, 0.0, "equal")
     detail = f"at {list(index)} expected {_number(expected[index])}, got {_number(got[index])}"
-    if broken := int(np.isinf(gaps).sum()):
-        return _mismatch(name, f"{detail} (NaN or inf differs at {broken:,} of {gaps.size:,})")
+    if broken := int(np.isinf(distances).sum()):
+        return _mismatch(name, f"{detail} (NaN or inf differs at {broken:,} of {distances.size:,})")
     scale = max(magnitude(expected), floor)
-    error = float(gaps[index]) / scale if scale else math.inf
+    error = float(distances[index]) / scale if scale else math.inf
     if strict and not _is_float(expected):
         return Difference(
-            name, error, f"{detail} ({differs.sum():,} of {gaps.size:,} differ)", True
+            name, error, f"{detail} ({differs.sum():,} of {distances.size:,} differ)", True
         )
     return Difference(name, error, detail)
 
@@ -109,21 +106,6 @@ def assert_close(
     differences = compare(got, expected, strict=strict, floor=floor)
     if faults := [f"  {found}" for found in differences if not found.within(tolerance)]:
         raise AssertionError("\n".join([f"{label} differs by more than {tolerance:g}:", *faults]))
-
-
-def magnitude(array: Array) -> float:
-    """The largest finite magnitude."""
-    sizes = np.abs(array.astype(np.float64))
-    return float(np.max(sizes, where=np.isfinite(sizes), initial=0))
-
-
-def _gaps(got: Array, expected: Array) -> Array:
-    """Each element's distance: 0 where both are the same NaN or infinity, inf where only one is."""
-    with np.errstate(all="ignore"):
-        a, b = got.astype(np.float64), expected.astype(np.float64)
-        gaps = np.abs(a - b)
-    same = (a == b) | (np.isnan(a) & np.isnan(b))
-    return np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
 def _is_float(array: Array) -> bool:

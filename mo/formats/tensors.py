@@ -241,7 +241,12 @@ def _read_picture(path: StrPath, shape: tuple[int | None, ...] | None, bgr: bool
 
 def write_npz(path: StrPath, arrays: Mapping[str, ArrayLike]) -> None:
     """Like numpy.savez, but for any names ("file" too), and the same bytes on every run."""
-    with replacing(path) as (file,), zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as (file,):
+        write_npz_to(file, arrays)
+
+
+def write_npz_to(file: IO[bytes], arrays: Mapping[str, ArrayLike]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             member = zipfile.ZipInfo(f"{name}.npy")  # dated 1980 unless told otherwise
             with archive.open(member, "w", force_zip64=True) as entry:

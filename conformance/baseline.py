@@ -1,0 +1,109 @@
+"""A model's graph, stages, memory and errors in a file that a later run is held to."""
+
+import difflib
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from conformance.report import Report, error_text
+from mo.errors import ModelError
+from mo.formats.files import StrPath, map_file
+from mo.formats.text import decode_text
+from mo.ir.text import to_text
+from vpu.blob.listing import listing
+
+FORMAT, VERSION = "mo-vpu baseline", 1
+
+# The last digits of an error vary between machines, so it may grow this much unremarked.
+_GROWTH = 1.5
+_SLACK = {"vpu": 5e-4}
+_FP32_SLACK = 2e-5
+_MOST_DIFF_LINES = 60
+
+Snapshot = dict[str, Any]
+
+
+def hold_to_baseline(report: Report, path: StrPath, update: bool = False) -> str | None:
+    """Set `report.regressions`. Gives the text that the file should get, if it is due for any.
+
+    A run that fails is never recorded.
+    """
+    current = _snapshot(report)
+    if not update and Path(path).exists():
+        report.regressions = list(_regressions(_read(path), current))
+        return None
+    if not report.passed:
+        report.notes.append(f"the baseline {path} is not written, since the check failed")
+        return None
+    report.regressions = []
+    report.notes.append(f"the baseline is written to {path}")
+    return json.dumps(current, indent=1) + "\n"
+
+
+def _snapshot(report: Report) -> Snapshot:
+    blob = report.blob
+    graph = report.repair.graph if report.repair else report.graph
+    errors = {level.name: level.max_error for level in report.levels}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "errors": {name: float(f"{min(error, 1e30):.2g}") for name, error in errors.items()},
+        "warnings": sorted({str(c.culprit.node) for c in report.warnings if c.culprit}),
+        "memory": {"constant bytes": len(blob.constants), "scratch bytes": blob.bss_size}
+        if blob
+        else {},
+        "graph": to_text(graph, digests=True).splitlines(),
+        "stages": listing(blob, addresses=False).splitlines() if blob else [],
+    }
+
+
+def _read(path: StrPath) -> Snapshot:
+    hint = "--update, to write it afresh"
+    try:
+        stored = json.loads(decode_text(map_file(path), path))
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"{path}: this is not a baseline ({error})", hint=hint) from None
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise ModelError(f"{path}: this is not a baseline", hint="another path")
+    if stored.get("version") != VERSION:
+        message = (
+            f"{path}: this baseline has version {stored.get('version')}, and we read {VERSION}"
+        )
+        raise ModelError(message, hint=f"a newer mo-vpu, or {hint}")
+    for key in ("errors", "memory", "warnings", "graph", "stages"):
+        part = stored.get(key)
+        if key in ("errors", "memory"):
+            is_sound = isinstance(part, dict) and all(map(_is_figure, part.values()))
+        else:
+            is_sound = isinstance(part, list) and all(isinstance(line, str) for line in part)
+        if not is_sound:
+            raise ModelError(f'{path}: the baseline\'s "{key}" is damaged', hint=hint)
+    return stored
+
+
+def _is_figure(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < math.inf
+
+
+def _regressions(old: Snapshot, new: Snapshot) -> Iterator[str]:
+    for name, before in old["errors"].items():
+        now = new["errors"].get(name)
+        if now is None:
+            yield f"the {name} level is no longer checked"
+        elif now > before * _GROWTH + _SLACK.get(name, _FP32_SLACK):
+            yield f"the {name} error grew from {error_text(before)} to {error_text(now)}"
+    for name, before in old["memory"].items():
+        if (now := new["memory"].get(name, 0)) > before:
+            yield f"the {name} grew from {before:,} to {now:,}"
+    for node in new["warnings"]:
+        if node not in old["warnings"]:
+            yield f'there is a new warning about "{node}"'
+    # No structure is better or worse than another on its face, so any change wants a review.
+    for part in ("graph", "stages"):
+        diff = list(difflib.unified_diff(old[part], new[part], n=1, lineterm=""))[2:]
+        if more := diff[_MOST_DIFF_LINES:]:
+            diff[_MOST_DIFF_LINES:] = [f"... and {len(more)} more lines"]
+        if diff:
+            yield "\n  ".join([f"the {part} changed (- baseline, + now):", *diff])

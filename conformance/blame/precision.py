@@ -1,0 +1,172 @@
+"""Blame for FP16.
+
+The culprit is the first node after which running all the rest in FP32 no longer brings the outputs
+within 1%. It is not always where the first NaN appears, and the outputs may all be finite.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from conformance.blame.emulation import Emulation, Sight, to_boundless_half
+from conformance.graphs import first_failing, is_small
+from conformance.report import Cause, Culprit
+from mo import ops
+from mo.ir import Array, Node
+from vpu.accuracy import magnitude
+from vpu.repair.ranges import Extent
+from vpu.sim.silicon import FP16_EXACT_INTEGERS, FP16_MAX, FP16_MIN_NORMAL
+
+THRESHOLD = 1e-2
+_GROSS = 5e-2  # a healthy deep network may pass THRESHOLD by rounding alone, but not this
+
+_ADVICE = {
+    Cause.OVERFLOW: "--repair with real --inputs; or feed smaller values (--scale_values)",
+    Cause.UNDERFLOW: "--repair with real --inputs, which stores small tensors scaled up",
+    Cause.LOST_CONSTANT: "--repair with real --inputs; or a constant from 6.1e-05 to 65504 in size",
+    Cause.LARGE_INTEGERS: "--repair, which keeps indices in integers; or cut here with --output",
+    Cause.ROUNDING: "a form that does not subtract close values or magnify small ones; or cut "
+    "the model before this node with --output, and run the rest on the host",
+}
+
+
+class Finding(NamedTuple):
+    node: Node
+    culprit: Culprit
+
+
+def blame_precision(
+    compiled: Emulation, source: Emulation, threshold: float = THRESHOLD
+) -> Culprit | None:
+    """Find the fault in the graph that was compiled, then name it in the source's terms.
+
+    The compiled graph comes first, since fusing may have cured an earlier fault of the source.
+    """
+    fused = first_fault(compiled, threshold)
+    if fused is None:  # lowering may have split a fused node up again
+        found = first_fault(source, threshold)
+        return found and found.culprit
+    names = {origin.name for origin in fused.node.origins}
+    if is_small(source.graph):
+        found = first_fault(source, threshold)
+        if found and found.culprit.node in names:
+            return found.culprit
+    if len(names) > 1:
+        inside = [node for node in source.nodes if node.origin.name in names]
+        found = first_fault(source, threshold, inside)
+        if found and found.culprit.cause is not Cause.ROUNDING:
+            return found.culprit
+    return fused.culprit
+
+
+def first_fault(
+    emulation: Emulation, threshold: float = THRESHOLD, among: Sequence[Node] | None = None
+) -> Finding | None:
+    """With `among`, every other node stays in FP32."""
+    nodes = emulation.nodes if among is None else among
+    error = emulation.error if among is None else emulation.error_with(among)
+    if error <= threshold:
+        return None
+    if not is_small(emulation.graph):
+        return _first_above(emulation, nodes, _GROSS if error > _GROSS else threshold)
+    found = _first_above(emulation, nodes, threshold)
+    if found.culprit.cause is Cause.ROUNDING and error > _GROSS:
+        gross = _first_above(emulation, nodes, _GROSS)
+        return found if gross.culprit.cause is Cause.ROUNDING else gross
+    return found
+
+
+def _first_above(emulation: Emulation, nodes: Sequence[Node], threshold: float) -> Finding:
+    def fails(count: int) -> bool:
+        return emulation.error_with(nodes[:count]) > threshold
+
+    if is_small(emulation.graph):
+        # Errors can cancel, so only trying each in turn is sure to find the first.
+        count = next(filter(fails, range(1, len(nodes))), len(nodes))
+    else:
+        guess = next((i + 1 for i, node in enumerate(nodes) if node in emulation.overflowing), None)
+        count = first_failing(len(nodes), fails, guess)
+    node = nodes[count - 1]
+    cause, detail, values = _diagnose(emulation, nodes[:count], threshold)
+    extent = Extent.of(values)
+    span = (extent.low, extent.high) if extent.low <= extent.high else None
+    origin = node.origin
+    return Finding(
+        node, Culprit("vpu", origin.name, origin.op, cause, detail, _ADVICE[cause], span)
+    )
+
+
+def _diagnose(
+    emulation: Emulation, narrow: Sequence[Node], threshold: float
+) -> tuple[Cause, str, Array]:
+    """The cause, a sentence, and the values at fault, for the last of the narrow nodes."""
+    node = narrow[-1]
+    sight = emulation.sight(narrow, node)
+    floats = [(v, a) for v, a in zip(node.inputs, sight.operands, strict=True) if v.dtype.is_float]
+    constants = [array for value, array in floats if emulation.is_constant(value)]
+    computed = [array for value, array in floats if not emulation.is_constant(value)]
+    results = [array for array in sight.results if array.dtype.kind == "f"]
+    limit = f"FP16 ends at {FP16_MAX:g}"
+    for array in constants:
+        if magnitude(array) > FP16_MAX:
+            return Cause.OVERFLOW, f"its constant {_extreme(array):.3g} becomes inf; {limit}", array
+    for kind, arrays in (("operand", computed), ("result", results)):
+        for array in arrays:
+            if magnitude(array) > FP16_MAX:
+                return Cause.OVERFLOW, f"its {kind} reaches {_extreme(array):.3g}; {limit}", array
+    shown = (results or computed or sight.results)[0]
+    # If FP16's precision alone does no harm, the harm comes from its range.
+    if emulation.error_with(narrow, to_boundless_half) <= threshold:
+        return _underflow(emulation, constants, shown)
+    if _are_large_integers(shown, emulation):
+        detail = f"whole numbers reach {_extreme(shown):.0f}; FP16 has no odd ones above 2048"
+        return Cause.LARGE_INTEGERS, detail, shown
+    if (absorbed := _absorbed(node, sight, constants, emulation)) is not None:
+        detail = f"its constant {absorbed:.8g} is lost in rounding; FP16 keeps three digits"
+        return Cause.LOST_CONSTANT, detail, shown
+    detail = f"from here on, FP16's three digits leave the outputs more than {threshold:.0%} off"
+    return Cause.ROUNDING, detail, shown
+
+
+def _underflow(
+    emulation: Emulation, constants: Sequence[Array], result: Array
+) -> tuple[Cause, str, Array]:
+    limit = f"FP16 loses digits below {FP16_MIN_NORMAL:.2g}"
+    for array in constants:
+        peak = magnitude(array)
+        if 0 < peak < 4 * FP16_MIN_NORMAL and (emulation.rounding(array) != array).any():
+            if array.size > 1:
+                return Cause.LOST_CONSTANT, f"its constants are at most {peak:.3g}; {limit}", array
+            stored = emulation.rounding(array).item()
+            detail = f"its constant {array.item():.3g} becomes {stored:.3g}; {limit}"
+            return Cause.LOST_CONSTANT, detail, array
+    extent = Extent.of(result)
+    is_faint = extent.peak < 2**10 * FP16_MIN_NORMAL
+    size = f"is at most {extent.peak:.3g}" if is_faint else f"sinks to {extent.smallest:.3g}"
+    return Cause.UNDERFLOW, f"its result {size}; {limit}", result
+
+
+def _are_large_integers(array: Array, emulation: Emulation) -> bool:
+    is_whole = (array == np.round(array)).all() and magnitude(array) > FP16_EXACT_INTEGERS
+    return bool(is_whole and (emulation.rounding(array) != array).any())
+
+
+def _absorbed(
+    node: Node, sight: Sight, constants: Sequence[Array], emulation: Emulation
+) -> float | None:
+    """A guard that rounding undoes, such as the 1e-7 of 1 - 1e-7."""
+    if not isinstance(node.op, ops.Add | ops.Subtract | ops.Minimum | ops.Maximum):
+        return None
+    if len(constants) != 1 or constants[0].size != 1:
+        return None
+    (other,) = (array for array in sight.operands if array is not constants[0])
+    result = sight.results[0]
+    changed = result != other
+    undone = emulation.rounding(result) == emulation.rounding(other)
+    return float(constants[0].item()) if (changed & undone).any() else None
+
+
+def _extreme(array: Array) -> float:
+    extent = Extent.of(array)
+    return max(extent.low, extent.high, key=abs)

@@ -1,0 +1,130 @@
+"""A blob on the simulator, behind the names and shapes of the graph that it should compute."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mo.errors import ModelError, quoted
+from mo.formats.tensors import Wanted
+from mo.ir import Array, Graph, Shape, Value
+from mo.ir.types import shape_text
+from vpu import Blob, Silicon, Simulator
+from vpu.blob import SHAPE_SUFFIX
+from vpu.sim.trace import Tracer
+
+_TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
+
+
+class Link(NamedTuple):
+    """The port of a blob that stands for an input or output of the model."""
+
+    port: str
+    shape: tuple[int, ...]
+    is_transposed: bool  # Model Optimizer turned the edges of NHWC models into NCHW
+
+
+class Device:
+    def __init__(self, blob: Blob, graph: Graph, silicon: Silicon) -> None:
+        self.blob, self.graph, self.silicon = blob, graph, silicon
+        self._simulator = Simulator(blob, silicon)
+        inputs = {name: want.shape or () for name, want in self._simulator.inputs.items()}
+        outputs = {
+            port.name: (port.descriptor.shape[0] * blob.batch, *port.descriptor.shape[1:])
+            for port in blob.outputs
+            if not port.name.endswith(SHAPE_SUFFIX)
+        }
+        self.inputs = _links("input", graph.inputs, inputs)
+        self.outputs = _links("output", graph.outputs, outputs)
+        if unfed := inputs.keys() - {link.port for link in self.inputs.values()}:
+            raise ModelError(
+                f"the blob has the input {quoted(sorted(unfed))}, which the model lacks",
+                hint="the model and the options that the blob was compiled from",
+            )
+
+    @property
+    def takes_bytes(self) -> bool:
+        return any(want.dtype == np.uint8 for want in self._simulator.inputs.values())
+
+    def wanted(self) -> dict[str, Wanted]:
+        """The model's inputs, with the blob's sizes for those that the model leaves free."""
+        found = {}
+        for name, value in self.graph.inputs.items():
+            shape: Shape = value.shape
+            link = self.inputs[name]
+            if len(link.shape) == len(shape):
+                axes = _TO_NHWC if link.is_transposed else range(len(shape))
+                shape = tuple(link.shape[axis] for axis in axes)
+            found[name] = Wanted(value.dtype.numpy, shape)
+        return found
+
+    def renamings(self) -> list[str]:
+        return [
+            f'the blob\'s {kind} "{link.port}" is taken for "{name}"'
+            + (", transposed" if link.is_transposed else "")
+            for kind, links in (("input", self.inputs), ("output", self.outputs))
+            for name, link in links.items()
+            if link.port != name or link.is_transposed
+        ]
+
+    def run(self, inputs: Mapping[str, Array], trace: Tracer | None = None) -> dict[str, Array]:
+        fed = {}
+        for name, link in self.inputs.items():
+            array = inputs[name].transpose(_TO_NCHW) if link.is_transposed else inputs[name]
+            if self._simulator.inputs[link.port].dtype == np.float16:
+                with np.errstate(over="ignore"):  # that is a finding, not bad input
+                    array = array.astype(np.float16)
+            fed[link.port] = array.reshape(link.shape) if _fits(array.shape, link.shape) else array
+        results = self._simulator.run(fed, trace=trace)
+        outputs = {}
+        for name, link in self.outputs.items():
+            array, type = results[link.port], self.graph.outputs[name].type
+            array = array.transpose(_TO_NHWC) if link.is_transposed else array
+            outputs[name] = array.reshape(type.static_shape) if type.size == array.size else array
+        return outputs
+
+
+def _links(kind: str, values: Mapping[str, Value], ports: Mapping[str, Shape]) -> dict[str, Link]:
+    """Pair by name, then by any name that the source has for the tensor, then by shape."""
+    paired = {name: name for name in values if name in ports}
+    for by_name in (True, False):
+        for name, value in values.items():
+            aliases = {name, *value.names, *(origin.name for origin in value.node.origins)}
+            free = [port for port in ports if port not in paired.values()]
+            if by_name:
+                free = [port for port in free if _stem(port) in map(_stem, aliases)]
+            fitting = [port for port in free if _layout(value.shape, ports[port]) is not None]
+            if name not in paired and fitting:
+                paired[name] = fitting[0]
+    links = {}
+    for name, value in values.items():
+        layout = _layout(value.shape, ports[paired[name]]) if name in paired else None
+        if layout is None:
+            listed = ", ".join(f'"{port}" {shape_text(shape)}' for port, shape in ports.items())
+            raise ModelError(
+                f'the blob has no {kind} for "{name}" {shape_text(value.shape)}; it has {listed}',
+                hint="the options that the blob was compiled with: --input_shape, --output",
+            )
+        links[name] = Link(paired[name], tuple(size or 0 for size in ports[paired[name]]), layout)
+    return links
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix("/sink_port_0").removesuffix(":0")
+
+
+def _layout(model: Shape, port: Shape) -> bool | None:
+    """Whether the port is the model's tensor transposed; None if it is not that tensor at all."""
+    if _fits(model, port):
+        return False
+    if len(model) == 4 and _fits(tuple(model[axis] for axis in _TO_NCHW), port):
+        return True
+    return None
+
+
+def _fits(model: Shape, port: Shape) -> bool:
+    """Equal, but for free sizes and for axes of length 1, which blobs add and drop."""
+    if None in model:
+        pairs = zip(model, port, strict=False)
+        return len(model) == len(port) and all(size in (None, other) for size, other in pairs)
+    return [size for size in model if size != 1] == [size for size in port if size != 1]

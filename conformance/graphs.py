@@ -1,0 +1,76 @@
+"""Questions about graphs, and surgery on them, that blame and reduction share."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from mo.ir import Array, Graph, Node, Value
+from mo.ir.compute import compute
+from mo.ir.execute import execute
+
+_SMALL_ELEMENTS = 1_000_000
+_SMALL_NODES = 60
+
+
+def varying(graph: Graph) -> list[Node]:
+    """The nodes that are computed at run time, in the source model's order where that is possible.
+
+    The others are constants, which a compiler folds in full precision.
+    """
+    ranks: dict[Node, int] = {value.node: -1 for value in graph.inputs.values()}
+    found = []
+    for node in graph.nodes:
+        before = [ranks[value.node] for value in node.inputs if value.node in ranks]
+        if before and node.outputs[0].known is None:
+            ranks[node] = max(node.origin.position, *before)
+            found.append(node)
+    return sorted(found, key=ranks.__getitem__)
+
+
+def is_small(graph: Graph) -> bool:
+    """Whether dozens of runs cost next to nothing. It is counted, so that reports never vary."""
+    sizes = (value.type.size or 0 for node in graph.nodes for value in node.outputs)
+    return sum(sizes) <= _SMALL_ELEMENTS and len(varying(graph)) <= _SMALL_NODES
+
+
+def values_of(
+    graph: Graph, inputs: Mapping[str, Array], wanted: Sequence[Value]
+) -> dict[Value, Array]:
+    """Inner values of one FP32 run."""
+    probe = graph.with_outputs({str(index): value for index, value in enumerate(wanted)})
+    return dict(zip(wanted, execute(probe, inputs).values(), strict=True))
+
+
+def run_with(
+    graph: Graph, inputs: Mapping[str, Array], given: Mapping[Value, Array]
+) -> dict[str, Array]:
+    """Run in FP32, but with some inner values replaced."""
+
+    def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+        pairs = zip(node.outputs, compute(node, operands), strict=True)
+        return [given.get(value, array) for value, array in pairs]
+
+    return execute(graph, inputs, step)
+
+
+def frontier(graph: Graph, head: Collection[Node]) -> list[Value]:
+    """The results of `head` that the rest of the graph needs."""
+    inside, outputs = set(head), set(graph.outputs.values())
+    return [
+        value
+        for node in head
+        for value in node.outputs
+        if value in outputs or not inside.issuperset(graph.readers[value])
+    ]
+
+
+def first_failing(count: int, fails: Callable[[int], bool], guess: int | None = None) -> int:
+    """An n in 1..count where fails(n) but not fails(n - 1), given fails(count) and not fails(0).
+
+    A right guess settles it in two tries.
+    """
+    passing, failing = 0, count
+    guesses = [] if guess is None else [guess - 1, guess]
+    while failing - passing > 1:
+        middle = guesses.pop() if guesses else (passing + failing) // 2
+        if passing < middle < failing:
+            passing, failing = (passing, middle) if fails(middle) else (middle, failing)
+    return failing

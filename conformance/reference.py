@@ -1,0 +1,96 @@
+"""What the original model computes, by the best witness there is."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from conformance.runners import JudgeRefused, OnnxRuntime
+from mo import syntax
+from mo.convert import Model, model_path
+from mo.front.detect import framework_of
+from mo.front.edges import Entry, cut
+from mo.front.onnx import read
+from mo.front.source import SourceGraph
+from mo.ir import Array, DType, Graph
+from mo.options import Options
+
+
+class Original:
+    """An ONNX model in onnxruntime, with the cuts, shapes and frozen inputs of the options."""
+
+    def __init__(
+        self, source: Path | bytes, options: Options, graph: Graph, expose: Collection[str] = ()
+    ) -> None:
+        """`graph` is the imported model. `expose` names inner tensors to return as well."""
+        self.source, self.options, self.graph = source, options, graph
+        self._frozen: dict[str, Array] = {}
+        self._inputs = {name: name for name in graph.inputs}
+        self._outputs = {name: name for name in graph.outputs}
+        is_plain = not expose and not any(syntax.edges_of(options))
+        self._session = OnnxRuntime(source if is_plain else self._edited(expose))
+
+    @staticmethod
+    def source_of(model: Model, options: Options) -> Path | bytes | None:
+        """None if the model is not ONNX."""
+        if isinstance(model, Graph):
+            return None
+        if model is None or isinstance(model, str | os.PathLike):
+            path = model_path(model, options)
+            return path if framework_of(path, options) == "onnx" else None
+        return model if isinstance(model, bytes) else bytes(model.SerializeToString())
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        try:
+            return self._run(inputs)
+        except JudgeRefused:
+            sizes = {array.shape[:1] for array in inputs.values()}
+            if len(sizes) != 1 or sizes <= {(), (0,), (1,)}:
+                raise
+        # The exporter baked a batch of one in, so the original sees the items one by one.
+        ((count,),) = sizes
+        items = [self._run({n: x[i : i + 1] for n, x in inputs.items()}) for i in range(count)]
+        return {
+            name: np.concatenate([item[name] for item in items]) if first.ndim else first
+            for name, first in items[0].items()
+        }
+
+    def _run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        feeds = {self._inputs[name]: array for name, array in inputs.items()} | self._frozen
+        taken = set(self._session.inputs)
+        results = self._session.run({name: x for name, x in feeds.items() if name in taken})
+        return {name: results[tensor] for name, tensor in self._outputs.items()}
+
+    def _edited(self, expose: Collection[str]) -> Any:
+        # Slow to load, and a model with no options can do without.
+        from conformance import onnx_parts
+
+        whole, _ = read(self.source, self.options)
+        part, entries = cut(whole, syntax.edges_of(self.options))
+        self._inputs = {name: entry.tensor for name, entry in entries.items()}
+        produced = {name for node in part.nodes for name in node.outputs}
+        self._outputs = {name: name for name in expose if name in produced} | dict(part.outputs)
+        model = onnx_parts.load(self.source)
+        pairs = zip(whole.nodes, part.nodes, strict=True)
+        rewired = {tuple(new.outputs): new.inputs for old, new in pairs if old is not new}
+        for node in model.graph.node:
+            node.input[:] = list(rewired.get(tuple(node.output), node.input))
+        # No shapes are declared, so that those of the options and of the data are accepted.
+        inputs = {e.tensor: (self._input_type(whole, name, e), None) for name, e in entries.items()}
+        return onnx_parts.part_of(model, inputs, dict.fromkeys(self._outputs.values()))
+
+    def _input_type(self, whole: SourceGraph, name: str, entry: Entry) -> DType:
+        """It also notes the content of a frozen input."""
+        if entry.spec.value is None:
+            return self.graph.inputs[name].dtype
+        values = (value for node in self.graph.nodes for value in node.outputs)
+        frozen = next((v.known for v in values if entry.original in v.names), None)
+        if frozen is None:  # it chose a branch, and has left no trace
+            declared = whole.inputs.get(entry.original)
+            frozen = np.asarray(entry.spec.value)
+            if declared and declared.dtype:
+                frozen = frozen.astype(declared.dtype.numpy)
+        self._frozen[entry.tensor] = frozen
+        return DType.of(frozen.dtype)

@@ -1,0 +1,1 @@
+"""A report for people and for CI: on a terminal, as JUnit XML and as HTML."""

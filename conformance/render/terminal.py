@@ -1,0 +1,73 @@
+"""The summary that `conformance check` prints, and that a failed assertion holds."""
+
+import textwrap
+
+from conformance.headroom import tightest
+from conformance.report import Culprit, Level, NodeRow, Report, Verdict, error_text
+
+_MOST_LISTED = 6
+
+
+def summary(report: Report) -> str:
+    lines = [f"{report.model} against {report.reference}", f"inputs: {samples_text(report)}", ""]
+    lines += [line for level in report.levels for line in _level_lines(level)]
+    if report.blob:
+        lines += [f"least headroom: {headroom_text(row)}" for row in tightest(report.nodes, 1)]
+    if report.input_limit:
+        lines.append(limit_text(report.input_limit))
+    if report.repair:
+        lines.append(report.repair.summary())
+    lines += [f"note: {note}" for note in report.notes]
+    for caution in report.warnings:
+        lines.append(f"warning: {caution.message}")
+        lines += _culprit_lines(caution.culprit) if caution.culprit else []
+    lines += ["", headline(report)]
+    if report.culprit:
+        lines += _culprit_lines(report.culprit)
+    lines += [textwrap.indent(regression, "  ") for regression in report.regressions or ()]
+    return "\n".join(lines)
+
+
+def headline(report: Report) -> str:
+    if failed := next((level for level in report.levels if level.verdict is Verdict.FAIL), None):
+        sample = f" on {report.culprit.sample}" if report.culprit else ""
+        return f"FAILED at the {failed.name} level{sample}: {failed.detail}"
+    if report.regressions:
+        return "FAILED against the baseline; --update accepts the changes"
+    count = len(report.warnings)
+    return f"PASSED with {count} warning{'s' * (count > 1)}" if count else "PASSED"
+
+
+def samples_text(report: Report) -> str:
+    more = len(report.samples) - _MOST_LISTED
+    return ", ".join(report.samples[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def limit_text(limit: tuple[float, float]) -> str:
+    return "FP16 holds for inputs up to {:.3g} in size, and fails from {:.3g}".format(*limit)
+
+
+def headroom_text(row: NodeRow) -> str:
+    return f'{row.headroom:.3g}x at {row.op} "{row.name}" ({row.low:.3g} to {row.high:.3g})'
+
+
+def _level_lines(level: Level) -> list[str]:
+    line = f"  {level.name:<10} {level.verdict:<5} {error_text(level.max_error):<8}"
+    lines = [f"{line} {'; '.join(level.remarks)}".rstrip()]
+    strays = [trial for trial in level.trials if trial.verdict is not Verdict.PASS]
+    if strays and len(level.trials) > 1:
+        shown = level.trials if len(level.trials) <= _MOST_LISTED else strays[:_MOST_LISTED]
+        lines += [f"{'':<12} {t.verdict:<5} {error_text(t.error):<8} {t.sample}" for t in shown]
+    return lines
+
+
+def _culprit_lines(culprit: Culprit) -> list[str]:
+    lines = [f"  {culprit}"]
+    if culprit.range:
+        lines.append("    values in FP32: {:.4g} to {:.4g}".format(*culprit.range))
+    if stages := culprit.stages:
+        listed = f"{stages[0]} to {stages[-1]}" if len(stages) > 1 else str(stages[0])
+        lines.append(f"    in the blob: stage{'s' * (len(stages) > 1)} {listed}")
+    if culprit.advice:
+        lines.append(f"    try: {culprit.advice}")
+    return lines

@@ -1,0 +1,121 @@
+"""The model under check, at each step of its conversion, and what it should compute."""
+
+import functools
+import os
+from collections.abc import Mapping
+
+import numpy as np
+
+from conformance.graphs import varying
+from conformance.reference import Original
+from conformance.runners import JudgeRefused
+from mo import ops
+from mo.builder import Builder
+from mo.convert import Model, apply_rules, import_model, model_path
+from mo.errors import ModelError, quoted, unknown_name
+from mo.formats.tensors import Sample
+from mo.ir import Array, Graph, TensorType
+from mo.ir.execute import execute
+from mo.options import Options
+from mo.preprocess import Preprocessing
+
+_ITSELF = "the imported graph"
+
+
+class Subject:
+    """Inputs and outputs are those of the converted model, unless a method says otherwise."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.options = options
+        self.imported = import_model(model, options)
+        self.name = self.imported.name
+        if model is None or isinstance(model, str | os.PathLike):
+            self.name = model_path(model, options).name
+        self.preprocessing = Preprocessing(self.imported, options)
+        #: With the preprocessing, but with no rewrite: each node is still one of the user's.
+        self.baked = self.preprocessing.bake()
+        self.notes: list[str] = []
+        self.witnesses: dict[str, None] = {}  # of the expected outputs so far, as an ordered set
+        self.original: Original | None = None
+        if source := Original.source_of(model, options):
+            try:
+                self.original = Original(source, options, self.imported)
+            except JudgeRefused as refusal:
+                self._do_without(refusal)
+
+    @functools.cached_property
+    def rewritten(self) -> Graph:
+        return apply_rules(self.baked, self.options)
+
+    @property
+    def is_own_witness(self) -> bool:
+        """Whether some expected output came from our own importer, which then went unchecked."""
+        return _ITSELF in self.witnesses
+
+    @functools.cached_property
+    def is_coarse(self) -> bool:
+        """Whether the model itself rounds, so that two right runs may differ by a step."""
+        return any(
+            isinstance(node.op, ops.FakeQuantize | ops.Round)
+            or (node.outputs[0].dtype.is_float and node.outputs[0].dtype.bits < 32)
+            for node in varying(self.imported)
+        )
+
+    def expected(self, sample: Sample) -> dict[str, Array]:
+        given = self._given(sample.expected)
+        if given:
+            self.witnesses["the expected outputs in the data"] = None
+        if len(given) == len(self.baked.outputs):
+            return {name: given[name] for name in self.baked.outputs}
+        return self.computed(sample.inputs) | given
+
+    def computed(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        fed = self.preprocessing.to_original(inputs)
+        if self.original:
+            try:
+                outputs = self.original.run(fed)
+            except JudgeRefused as refusal:
+                execute(self.imported, fed)  # if the data is at fault, this says where
+                self._do_without(refusal)
+            else:
+                self.witnesses["onnxruntime"] = None
+                return self.preprocessing.from_original(outputs)
+        self.witnesses[_ITSELF] = None
+        return self.preprocessing.from_original(execute(self.imported, fed))
+
+    def pinned(self, inputs: Mapping[str, Array]) -> Graph:
+        """The rewritten graph for inputs of just these shapes, as the chip needs it."""
+        if all(value.type.is_static for value in self.rewritten.inputs.values()):
+            return self.rewritten
+        b = Builder()
+        parameters = []
+        for name, value in self.baked.inputs.items():
+            b.provenance = value.node.provenance
+            parameters.append(b.parameter(name, TensorType(value.dtype, inputs[name].shape)))
+        outputs = dict(zip(self.baked.outputs, b.inline(self.baked, parameters), strict=True))
+        return apply_rules(b.graph(outputs, self.baked.name), self.options)
+
+    def _do_without(self, refusal: JudgeRefused) -> None:
+        self.original = None
+        self.notes.append(refusal.message)
+
+    def _given(self, stored: Mapping[str, Array]) -> dict[str, Array]:
+        """The stored outputs that the model has, in its types where that loses nothing."""
+        outputs = self.baked.outputs
+        unknown = [name for name in stored if name not in outputs]
+        if unknown and not self.options.output:
+            error = unknown_name("output", unknown[0], outputs)
+            hint = f"--output to cut the model there, or else {error.hint}"
+            raise ModelError(f"the data expects it, but {error.message}", hint=hint)
+        note = f"the data also expects {quoted(unknown)}, which --output leaves out"
+        if unknown and note not in self.notes:
+            self.notes.append(note)
+        given = {}
+        for name in stored.keys() & outputs.keys():
+            array, dtype = np.asarray(stored[name]), outputs[name].dtype
+            if not np.can_cast(array.dtype, np.float64, "same_kind"):
+                raise ModelError(f'the expected output "{name}" holds {array.dtype}, not numbers')
+            with np.errstate(all="ignore"):
+                cast = array.astype(dtype.numpy)
+            given[name] = cast if dtype.is_float or (cast == array).all() else array
+        return given

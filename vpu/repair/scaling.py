@@ -1,0 +1,220 @@
+"""Scale propagation from measured ranges: a power-of-two factor for each tensor that needs one.
+
+Linear ops pass a factor on. Products, quotients and powers combine factors by their degree, and
+their constants take up the difference for free. Every other op gets its operands at true size.
+"""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from mo import ops
+from mo.ir import Graph, Node, Op, Value
+from vpu.repair.edits import Change, Rebuilder, constant
+from vpu.repair.ranges import Ranges
+from vpu.repair.windows import Group, Limits, Plan, Product, tied
+from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
+
+_BILINEAR = (
+    ops.Multiply | ops.MatMul | ops.Convolution | ops.GroupConvolution
+    | ops.ConvolutionBackpropData | ops.GroupConvolutionBackpropData
+)  # fmt: skip
+_LONGEST_STEP = 14  # so that a factor is itself a normal FP16 number
+_DEEPEST_ROOT = 4
+
+
+def rescaled(ranges: Ranges, limits: Limits) -> tuple[Graph, list[Change]]:
+    """The measured graph with its tensors moved inside the limits. Its edges keep true values."""
+    return _Scaler(Plan(ranges, limits)).run()
+
+
+class _Scaler:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.graph = plan.ranges.graph
+        self.b = Rebuilder(self.graph)
+        self.changes: list[Change] = []
+        #: The new values that stand for an old one, by exponent. The first is its producer's.
+        self.versions: dict[Value, dict[int, Value]] = {}
+
+    def run(self) -> tuple[Graph, list[Change]]:
+        for node in self.graph.nodes:
+            self.b.enter(node)
+            self._visit(node)
+        outputs = []
+        for value in self.graph.outputs.values():
+            self.b.enter(value.node)
+            outputs.append(self._at(value, 0))
+        return self.b.finish(outputs), self.changes
+
+    def _visit(self, node: Node) -> None:
+        op, result = node.op, node.outputs[0]
+        if not node.inputs:
+            self.versions[result] = {0: result}
+        elif group := self.plan.group_of(node):
+            self._pass_on(node, group)
+        elif result not in self.plan.groups:
+            self._emit(node, {}, 0)
+        elif degrees := _degrees(node):
+            self._combine(node, degrees)
+        elif isinstance(op, ops.MVN | ops.NormalizeL2):
+            self._normalise(node, op)
+        elif isinstance(op, ops.Log):
+            self._logarithm(node)
+        elif isinstance(op, ops.Exp):
+            self._exponential(node)
+        else:
+            self._emit(node, {}, 0)
+
+    def _pass_on(self, node: Node, group: Group) -> None:
+        values = tied(node)
+        first = next(value for value in values if value in self.plan.groups)
+        k = self._decide(group, self._exponent(first) if first in self.versions else 0)
+        op = node.op
+        if isinstance(op, ops.Clamp):
+            low, high = op.min * 2.0**k, op.max * 2.0**k
+            if group.is_delicate and 0 < low < FP16_MIN_NORMAL < high:
+                low = FP16_MIN_NORMAL
+                self._note_epsilon(node, op.min, k)
+            op = op.replace(min=low, max=high)
+        operands = [self._at(value, k if value in values else 0) for value in node.inputs]
+        if group.is_delicate and isinstance(op, ops.Add | ops.Maximum):
+            operands = [self._alive(node, value, k) for value in operands]
+        self._record(node, self.b.remake(node, *operands, op=op), k)
+
+    def _alive(self, node: Node, value: Value, k: int) -> Value:
+        content = constant(value)
+        if content is None or not (lost := (content > 0) & (content < FP16_MIN_NORMAL)).any():
+            return value
+        self._note_epsilon(node, float(content[lost][0]) / 2.0**k, k)
+        return self.b.const(np.where(lost, FP16_MIN_NORMAL, content).astype(content.dtype))
+
+    def _note_epsilon(self, node: Node, epsilon: float, k: int) -> None:
+        what = f"the epsilon {epsilon:.3g} is raised to {FP16_MIN_NORMAL / 2.0**k:.3g}"
+        self.changes.append(Change.at(node, what))
+
+    def _combine(self, node: Node, degrees: Mapping[Value, Fraction]) -> None:
+        """Constants take up what they can. Other operands move only if the result would not fit."""
+        plan, result = self.plan, node.outputs[0]
+        constants = [value for value in degrees if constant(value) is not None]
+        computed = [value for value in degrees if value not in constants]
+        exponents = {value: plan.window(value).settle(0) for value in constants}
+        product = Product(plan, degrees, exponents | {v: self._exponent(v) for v in computed})
+        group = plan.groups[result]
+        window, target = plan.window(result), group.exponent
+        if target is None:
+            window = group.window
+            target = window.settle(0 if constants else product.exponent)
+        product.approach(target, constants)
+        if not window.holds(product.exponent):
+            product.approach(target, computed)
+        if product.exponent > window.high:
+            product.approach(window.high, computed, may_sink=True)
+        for value in constants:
+            if not plan.window(value).holds(0):
+                self._note_constant(node, value, product.exponents[value])
+        self._emit(node, product.exponents, product.exponent)
+
+    def _note_constant(self, node: Node, value: Value, k: int) -> None:
+        peak = self.plan.ranges[value].peak
+        what = f"its constant, which peaks at {peak:.3g}, is stored times 2^{k}"
+        self.changes.append(Change.at(node, what))
+
+    def _normalise(self, node: Node, op: ops.MVN | ops.NormalizeL2) -> None:
+        """The operand's factor cancels, once the epsilon has it too."""
+        x = node.inputs[0]
+        k = self._exponent(x)
+        degree = 1 if op.eps_mode == "outside_sqrt" else 2
+        keeps_factor = isinstance(op, ops.MVN) and not op.normalize_variance
+        self._emit(
+            node, {x: k}, k if keeps_factor else 0, op.replace(eps=op.eps * 2.0 ** (degree * k))
+        )
+
+    def _logarithm(self, node: Node) -> None:
+        k = self._exponent(node.inputs[0])
+        self._emit(node, {node.inputs[0]: k}, 0)
+        if k:
+            version = self.versions[node.outputs[0]]
+            version[0] = self.b.add(version[0], -k * math.log(2))
+
+    def _exponential(self, node: Node) -> None:
+        x = self._at(node.inputs[0], 0)
+        group = self.plan.groups[node.outputs[0]]
+        # Shifting the operand costs precision, so it is done only for a result that would not fit.
+        extent = self.plan.ranges[node.outputs[0]]
+        fits = extent.peak <= FP16_MAX and extent.smallest >= FP16_MIN_NORMAL
+        k = 0 if fits else self._decide(group, 0)
+        self._record(node, self.b.remake(node, self.b.add(x, k * math.log(2)) if k else x), k)
+
+    def _emit(
+        self, node: Node, exponents: Mapping[Value, int], k: int, op: Op | None = None
+    ) -> None:
+        operands = [self._at(value, exponents.get(value, 0)) for value in node.inputs]
+        self._record(node, self.b.remake(node, *operands, op=op), k)
+
+    def _record(self, node: Node, made: Node, k: int) -> None:
+        for old, new in zip(node.outputs, made.outputs, strict=True):
+            own = k if old.dtype.is_float else 0
+            self.versions[old] = {own: new}
+            if not own:
+                new.names = old.names.copy()
+            if (group := self.plan.groups.get(old)) and group.window.holds(own):
+                self._decide(group, own)
+
+    def _decide(self, group: Group, natural: int) -> int:
+        if group.exponent is None:
+            group.exponent = group.window.settle(natural)
+            if not group.window.holds(0):
+                self._note_group(group)
+        return group.exponent
+
+    def _note_group(self, group: Group) -> None:
+        ranges = self.plan.ranges
+        if group.window.high < 0:
+            reason = max(group.members, key=lambda value: ranges[value].peak)
+            size = f"reaches {ranges[reason].peak:.3g}"
+        else:
+            reason = max(group.members, key=lambda value: self.plan.window(value).low)
+            extent = ranges[reason]
+            least = extent.smallest if group.is_delicate else extent.quietest
+            size = f"sinks to {least if math.isfinite(least) else 0:.3g}"
+        others = len(group.members) - 1
+        company = f", as {'is' if others == 1 else 'are'} {others} tied to it" if others else ""
+        what = f"{size}, and is stored times 2^{group.exponent}{company}"
+        self.changes.append(Change.at(reason.node, what))
+
+    def _exponent(self, value: Value) -> int:
+        return next(iter(self.versions[value]))
+
+    def _at(self, value: Value, k: int) -> Value:
+        """The new value that holds `value` times 2**k."""
+        versions = self.versions[value]
+        if k not in versions and (content := constant(value)) is not None:
+            with np.errstate(over="ignore"):
+                versions[k] = self.b.const(np.ldexp(content, k))
+        elif k not in versions:
+            reached = self._exponent(value)
+            while reached != k:
+                step = max(-_LONGEST_STEP, min(k - reached, _LONGEST_STEP))
+                if reached + step not in versions:
+                    versions[reached + step] = self.b.mul(versions[reached], 2.0**step)
+                reached += step
+        return versions[k]
+
+
+def _degrees(node: Node) -> dict[Value, Fraction]:
+    """The power with which each operand's factor enters the result."""
+    op = node.op
+    if isinstance(op, ops.Power):
+        listed = [Fraction(op.power)]
+    elif isinstance(op, ops.Divide):
+        listed = [Fraction(1), Fraction(-1)]
+    else:
+        listed = [Fraction(1)] * 2 if isinstance(op, _BILINEAR) else []
+    degrees: dict[Value, Fraction] = {}
+    for value, degree in zip(node.inputs, listed, strict=False):
+        degrees[value] = degrees.get(value, Fraction(0)) + degree
+    is_usable = all(abs(d) > 0 and d.denominator <= _DEEPEST_ROOT for d in degrees.values())
+    return degrees if is_usable else {}

@@ -1,0 +1,193 @@
+"""Try repairs from the mildest to the boldest, and keep the first that the simulator accepts."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from mo import ops
+from mo.console import progress
+from mo.errors import ModelError, Unsupported
+from mo.formats.tensors import conform
+from mo.interpret import wanted_inputs
+from mo.ir import Array, Graph, Node
+from vpu import accuracy
+from vpu.blob import Blob
+from vpu.repair import exponentials, indices, spelling
+from vpu.repair.edits import Change, Edit, edited
+from vpu.repair.ranges import Ranges
+from vpu.repair.scaling import rescaled
+from vpu.repair.windows import Limits
+from vpu.sim import Silicon, Simulator
+
+Samples: TypeAlias = Sequence[Mapping[str, Array]]
+Compiler: TypeAlias = Callable[[Graph], Blob]
+
+HEALTHY = 1e-2
+TOLERANCE = 5e-2
+
+#: What a change of form may do to the FP32 results.
+_FP32_TOLERANCE = 1e-3
+#: A repair is worth its stages if it leaves at most this share of the error.
+_WORTHWHILE = 0.5
+_MOST_TRIALS = 40  # of single edits, when a set of them changes the results
+_LIMITS = (
+    Limits(floor=0, ceiling=2.0**14),
+    Limits(floor=2.0**-4, ceiling=2.0**14),
+    Limits(floor=1, ceiling=2.0**10),
+)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The graph to compile, its blob, and the errors on the samples before and after."""
+
+    graph: Graph
+    blob: Blob
+    changes: tuple[Change, ...]
+    before: float
+    after: float
+    tolerance: float = TOLERANCE
+
+    @property
+    def passed(self) -> bool:
+        return self.after <= self.tolerance
+
+    def summary(self) -> str:
+        before, after = (
+            f"{error:.2g}" if math.isfinite(error) else "NaN or inf"
+            for error in (self.before, self.after)
+        )
+        if not self.changes:
+            if self.passed:
+                return f"repair: nothing to mend (error {before}); the model is left alone"
+            return f"repair: nothing helps; the error stays {before}, and the model is left alone"
+        outcome = "" if self.passed else f", which is still above {self.tolerance:g}"
+        lines = [f"repair: the error goes from {before} to {after}{outcome}"]
+        return "\n".join(lines + [f"  {change}" for change in self.changes])
+
+
+class _Candidate(NamedTuple):
+    ranges: Ranges  # of the graph so far
+    changes: tuple[Change, ...] = ()
+
+
+def repair(
+    graph: Graph,
+    samples: Samples,
+    compiler: Compiler,
+    *,
+    blob: Blob | None = None,
+    tolerance: float = TOLERANCE,
+    silicon: Silicon | None = None,
+) -> Repair:
+    """Repair a rewritten graph, whose `blob` may be at hand, for inputs like `samples`.
+
+    Do not rewrite the result again: folding would multiply the factors back into the weights.
+    """
+    if not samples:
+        raise ModelError("a repair needs data to measure ranges on", hint="--inputs DATA")
+    bench = _Bench(graph, samples, silicon or Silicon())
+    blob = blob or compiler(graph)
+    before = bench.error_of(blob)
+    best = Repair(graph, blob, (), before, before, tolerance)
+    goal = min(HEALTHY, tolerance)
+    if before <= goal:
+        return best
+    for candidate, changes in progress(_candidates(bench), "repairing"):
+        try:
+            blob = compiler(candidate)
+        except Unsupported:
+            continue
+        error = bench.error_of(blob)
+        if error < best.after * _WORTHWHILE or error <= tolerance < best.after:
+            best = Repair(candidate, blob, tuple(dict.fromkeys(changes)), before, error, tolerance)
+        if best.after <= goal:
+            break
+    return best
+
+
+class _Bench:
+    """The samples with their FP32 results."""
+
+    def __init__(self, graph: Graph, samples: Samples, silicon: Silicon) -> None:
+        self.graph, self.silicon = graph, silicon
+        self.samples = [conform(sample, wanted_inputs(graph)) for sample in samples]
+        self.ranges = Ranges(graph)
+        self.expected = [self.ranges.run(sample) for sample in progress(self.samples, "measuring")]
+
+    def error_of(self, blob: Blob) -> float:
+        simulator = Simulator(blob, self.silicon)
+
+        def run(sample: Mapping[str, Array]) -> dict[str, Array]:
+            outputs = simulator.run(sample)
+            return {
+                name: outputs[name] if value.rank else outputs[name].reshape(())
+                for name, value in self.graph.outputs.items()
+            }
+
+        return self._error(run)
+
+    def measured(self, graph: Graph) -> Ranges | None:
+        """The ranges of a changed graph, or None if it no longer gives the same results."""
+        ranges = Ranges(graph)
+        return ranges if self._error(ranges.run) <= _FP32_TOLERANCE else None
+
+    def _error(self, run: Callable[[Mapping[str, Array]], Mapping[str, Array]]) -> float:
+        pairs = zip(self.samples, self.expected, strict=True)
+        return max(accuracy.error(self.graph, run(sample), want) for sample, want in pairs)
+
+
+def _candidates(bench: _Bench) -> Iterator[tuple[Graph, Sequence[Change]]]:
+    stable = _stabilised(bench)
+    if stable.changes:
+        yield spelling.compact(stable.ranges.graph), stable.changes
+    yield from _scalings(stable)
+    opened = _after(bench, stable, spelling.open_normalisations)
+    if opened is not stable:
+        yield from _scalings(opened)
+
+
+def _stabilised(bench: _Bench) -> _Candidate:
+    """Every change of form that the samples allow."""
+    state = _after(bench, _Candidate(bench.ranges), spelling.plain_arithmetic)
+    state = _after(bench, state, exponentials.saturate_mask)
+    state = _after(bench, state, exponentials.stable_logarithm, exponentials.stable_quotient)
+    for edit in (exponentials.cap_exponential, spelling.open_gates):
+        state = _after(bench, state, functools.partial(edit, state.ranges))
+    if indices.has_large_integers(state.ranges):
+        state = _after(bench, state, functools.partial(indices.keep_integers, state.ranges))
+    return state
+
+
+def _scalings(state: _Candidate) -> Iterator[tuple[Graph, Sequence[Change]]]:
+    tried: list[list[Change]] = [[]]
+    for limits in _LIMITS:
+        graph, changes = rescaled(state.ranges, limits)
+        if changes not in tried:
+            tried.append(changes)
+            yield spelling.compact(graph), (*state.changes, *changes)
+
+
+def _after(bench: _Bench, state: _Candidate, *edits: Edit) -> _Candidate:
+    """Apply the edits wherever they keep the FP32 results."""
+    graph = state.ranges.graph
+    changed, done = edited(graph, edits)
+    if not done:
+        return state
+    ranges = bench.measured(changed)
+    if ranges is None:
+        sites, ranges, done = list(done)[:_MOST_TRIALS], state.ranges, {}
+        for site in sites:
+            changed, tried = edited(graph, edits, only={*done, site})
+            if measured := bench.measured(changed):
+                ranges, done = measured, tried
+    changes = (Change.at(_speaker(graph, node), what) for node, what in done.items() if what)
+    return _Candidate(ranges, (*state.changes, *changes))
+
+
+def _speaker(graph: Graph, node: Node) -> Node:
+    """Users know a constant by the node that reads it."""
+    readers = graph.readers[node.outputs[0]]
+    return readers[0] if isinstance(node.op, ops.Const) and readers else node

@@ -1,0 +1,195 @@
+"""Which tensors must share a factor, and which factors would keep them inside FP16.
+
+A tensor with exponent k is stored as 2**k times its true value. Powers of two add no rounding.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from mo import ops
+from mo.ir import Node, Value
+from vpu.repair.edits import constant
+from vpu.repair.ranges import Extent, Ranges
+from vpu.sim.silicon import FP16_MIN_NORMAL
+
+_SPARE = 3  # a tensor that has to move goes this many octaves inside its window
+_FAR = 200  # beyond any exponent that an FP32 value could need
+_WEIGHT_FLOOR = 2.0**-7  # weights that peak lower lose a noticeable share to flushing
+
+#: f(s * x) = s * f(x) in the first operand, for any s > 0.
+_PROPORTIONAL = (
+    ops.Relu | ops.PRelu | ops.Clamp | ops.Abs | ops.Negative | ops.Pool | ops.Interpolate
+    | ops.ReduceSum | ops.ReduceMean | ops.ReduceMax | ops.ReduceMin | ops.ReduceL1 | ops.ReduceL2
+    | ops.CumSum | ops.TopK | ops.Convert | ops.ROIPooling | ops.ROIAlign
+)  # fmt: skip
+#: The same, if all float operands are scaled alike.
+_JOINTLY_PROPORTIONAL = (
+    ops.Add | ops.Subtract | ops.Maximum | ops.Minimum | ops.Mod | ops.FloorMod | ops.Select
+    | ops.Pad | ops.Comparison | ops.ScatterUpdate | ops.ScatterNDUpdate
+)  # fmt: skip
+
+
+class Limits(NamedTuple):
+    """The band in which a tensor's largest stored magnitude may stay."""
+
+    floor: float
+    ceiling: float
+
+
+class Window(NamedTuple):
+    """The exponents that suit a tensor. If the bounds cross, `high` wins: overflow is worse."""
+
+    low: int = -_FAR
+    high: int = _FAR
+
+    @staticmethod
+    def of(extent: Extent, limits: Limits) -> "Window":
+        if not extent.peak:
+            return Window()
+        low = math.ceil(math.log2(limits.floor / extent.quietest)) if limits.floor else -_FAR
+        return Window(low, math.floor(math.log2(limits.ceiling / extent.peak)))
+
+    def __and__(self, other: "Window") -> "Window":
+        return Window(max(self.low, other.low), min(self.high, other.high))
+
+    def holds(self, exponent: int) -> bool:
+        return min(self.low, self.high) <= exponent <= self.high
+
+    def settle(self, exponent: int) -> int:
+        """The exponent itself if it suits, and otherwise a near one with room to spare."""
+        if self.holds(exponent):
+            return exponent
+        wanted = self.high - _SPARE if exponent > self.high else self.low + _SPARE
+        return min(max(min(wanted, self.high - _SPARE), self.low), self.high)
+
+
+def tied(node: Node) -> list[Value]:
+    """The operands and results of a node that must share one factor, if it passes factors on."""
+    op = node.op
+    if op.moves:
+        operands = node.inputs[: op.moves]
+    elif isinstance(op, _PROPORTIONAL):
+        operands = node.inputs[:1]
+    elif isinstance(op, _JOINTLY_PROPORTIONAL) and getattr(op, "reduction", "none") != "prod":
+        operands = tuple(value for value in node.inputs if value.dtype.is_float)
+    else:
+        return []
+    values = [*operands, node.outputs[0]]
+    if isinstance(op, ops.Comparison):
+        return values[:-1]
+    if not all(value.dtype.is_float for value in values):
+        return []
+    return [*operands, *(value for value in node.outputs if value.dtype.is_float)]
+
+
+class Group:
+    """Tensors that share one factor."""
+
+    def __init__(self, first: Value) -> None:
+        self.members = [first]
+        self.window = Window()
+        #: Its small values matter, since something divides by them or takes their logarithm.
+        self.is_delicate = False
+        self.exponent: int | None = None
+
+
+class Plan:
+    """The groups of a graph's computed floats. A constant takes the factor of each reader."""
+
+    def __init__(self, ranges: Ranges, limits: Limits) -> None:
+        self.ranges, self.limits = ranges, limits
+        nodes = ranges.graph.nodes
+        floats = (v for node in nodes for v in node.outputs if v.dtype.is_float)
+        self.groups = {value: Group(value) for value in floats if constant(value) is None}
+        self._windows = {value: Window.of(ranges[value], limits) for value in self.groups}
+        for node in nodes:
+            self._merge([value for value in tied(node) if value in self.groups])
+        for node in reversed(nodes):
+            for value in self._delicate_operands(node):
+                self.groups[value].is_delicate = True
+                self._windows[value] &= _keeping(ranges[value].smallest)
+        for value, group in self.groups.items():
+            group.window &= self._windows[value]
+        for node in nodes:
+            self._admit_constants(node)
+
+    def window(self, value: Value) -> Window:
+        """For one tensor on its own, or for a constant that multiplies."""
+        if value in self._windows:
+            return self._windows[value]
+        floor = FP16_MIN_NORMAL if value.type.size == 1 else _WEIGHT_FLOOR
+        return Window.of(self.ranges[value], self.limits._replace(floor=floor))
+
+    def group_of(self, node: Node) -> Group | None:
+        return next((self.groups[value] for value in tied(node) if value in self.groups), None)
+
+    def _merge(self, values: list[Value]) -> None:
+        groups = dict.fromkeys(self.groups[value] for value in values)
+        largest = max(groups, key=lambda group: len(group.members), default=None)
+        for group in groups:
+            if largest and group is not largest:
+                largest.members += group.members
+                self.groups.update(dict.fromkeys(group.members, largest))
+
+    def _delicate_operands(self, node: Node) -> Iterator[Value]:
+        op, result = node.op, self.groups.get(node.outputs[0])
+        is_power = isinstance(op, ops.Power) and (op.power < 0 or (result and result.is_delicate))
+        if isinstance(op, ops.Divide | ops.Log) or is_power:
+            yield from (value for value in node.inputs[-1:] if value in self.groups)
+
+    def _admit_constants(self, node: Node) -> None:
+        """A constant that is added must not overflow, and an epsilon should not vanish."""
+        if not (group := self.group_of(node)):
+            return
+        extents = [self.ranges[value] for value in tied(node) if value not in self.groups]
+        if isinstance(node.op, ops.Clamp) and node.op.min > 0:
+            extents.append(Extent(node.op.min, node.op.min, node.op.min))
+        for extent in extents:
+            group.window &= Window.of(extent, self.limits._replace(floor=0))
+            if group.is_delicate:
+                group.window &= _keeping(extent.smallest)
+
+
+class Product:
+    """The exponents of a product's operands, which add up by degree to that of the result."""
+
+    def __init__(
+        self, plan: Plan, degrees: Mapping[Value, Fraction], exponents: Mapping[Value, int]
+    ) -> None:
+        self.plan, self.degrees = plan, degrees
+        # Under a square root, say, the exponent has to be even.
+        self.exponents = {v: k - k % degrees[v].denominator for v, k in exponents.items()}
+
+    @property
+    def exponent(self) -> int:
+        return int(sum(self.degrees[value] * k for value, k in self.exponents.items()))
+
+    def approach(self, target: int, movable: Sequence[Value], may_sink: bool = False) -> None:
+        """Move operands inside their windows, a step at a time, to the target or just past it."""
+        direction = 1 if target > self.exponent else -1
+        while (target - self.exponent) * direction > 0:
+            rooms = {value: self._room(value, direction, may_sink) for value in movable}
+            roomiest = max(rooms, key=rooms.__getitem__, default=None)
+            if roomiest is None or rooms[roomiest] < 0:
+                return
+            self.exponents[roomiest] += self._step(roomiest, direction)
+
+    def _step(self, value: Value, direction: int) -> int:
+        degree = self.degrees[value]
+        return degree.denominator * (direction if degree > 0 else -direction)
+
+    def _room(self, value: Value, direction: int, may_sink: bool) -> int:
+        step, (low, high) = self._step(value, direction), self.plan.window(value)
+        moved = self.exponents[value] + step
+        if step > 0:
+            return high - moved
+        # With no floor, this still lets the operand that is stored largest go down first.
+        return moved - high + _FAR if may_sink or low == -_FAR else moved - low
+
+
+def _keeping(smallest: float) -> Window:
+    if math.isinf(smallest):
+        return Window()
+    return Window(low=math.ceil(math.log2(FP16_MIN_NORMAL / smallest)))
