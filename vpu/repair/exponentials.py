@@ -11,7 +11,7 @@ from vpu.sim.silicon import FP16_MAX
 #: As good as minus infinity to an exponential, and it leaves room for what is added to it.
 MASK = 10000.0
 
-_LARGEST_EXPONENT = 10.0
+_LARGEST_EXPONENT = 9.0  # the reciprocal of its exponential is still a normal FP16 number
 _RESHAPES = ops.Reshape | ops.Unsqueeze | ops.Squeeze
 
 

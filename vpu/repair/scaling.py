@@ -14,13 +14,9 @@ from mo import ops
 from mo.ir import Graph, Node, Op, Value
 from vpu.repair.edits import Change, Rebuilder, constant
 from vpu.repair.ranges import Ranges
-from vpu.repair.windows import Group, Limits, Plan, Product, tied
+from vpu.repair.windows import BILINEAR, Group, Limits, Plan, Product, tied
 from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
 
-_BILINEAR = (
-    ops.Multiply | ops.MatMul | ops.Convolution | ops.GroupConvolution
-    | ops.ConvolutionBackpropData | ops.GroupConvolutionBackpropData
-)  # fmt: skip
 _LONGEST_STEP = 14  # so that a factor is itself a normal FP16 number
 _DEEPEST_ROOT = 4
 
@@ -172,7 +168,9 @@ class _Scaler:
 
     def _note_group(self, group: Group) -> None:
         ranges = self.plan.ranges
-        if group.window.high < 0:
+        if group.serves_weights:
+            reason, size = group.members[0], "feeds weights that need the room"
+        elif group.window.high < 0:
             reason = max(group.members, key=lambda value: ranges[value].peak)
             size = f"reaches {ranges[reason].peak:.3g}"
         else:
@@ -212,7 +210,7 @@ def _degrees(node: Node) -> dict[Value, Fraction]:
     elif isinstance(op, ops.Divide):
         listed = [Fraction(1), Fraction(-1)]
     else:
-        listed = [Fraction(1)] * 2 if isinstance(op, _BILINEAR) else []
+        listed = [Fraction(1)] * 2 if isinstance(op, BILINEAR) else []
     degrees: dict[Value, Fraction] = {}
     for value, degree in zip(node.inputs, listed, strict=False):
         degrees[value] = degrees.get(value, Fraction(0)) + degree

@@ -1,10 +1,12 @@
 """Try repairs from the mildest to the boldest, and keep the first that the simulator accepts."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from mo import ops
 from mo.console import progress
@@ -18,7 +20,7 @@ from vpu.repair import exponentials, indices, spelling
 from vpu.repair.edits import Change, Edit, edited
 from vpu.repair.ranges import Ranges
 from vpu.repair.scaling import rescaled
-from vpu.repair.windows import Limits
+from vpu.repair.windows import FAINT, Limits
 from vpu.sim import Silicon, Simulator
 
 Samples: TypeAlias = Sequence[Mapping[str, Array]]
@@ -34,12 +36,12 @@ _WORTHWHILE = 0.5
 _MOST_TRIALS = 40  # of single edits, when a set of them changes the results
 _LIMITS = (
     Limits(floor=0, ceiling=2.0**14),
-    Limits(floor=2.0**-4, ceiling=2.0**14),
+    Limits(floor=FAINT, ceiling=2.0**14),
     Limits(floor=1, ceiling=2.0**10),
 )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Repair:
     """The graph to compile, its blob, and the errors on the samples before and after."""
 
@@ -88,37 +90,49 @@ def repair(
     """
     if not samples:
         raise ModelError("a repair needs data to measure ranges on", hint="--inputs DATA")
-    bench = _Bench(graph, samples, silicon or Silicon())
+    bench, silicon = _Bench(graph, samples), silicon or Silicon()
     blob = blob or compiler(graph)
-    before = bench.error_of(blob)
+    before = bench.error_of(blob, silicon)
     best = Repair(graph, blob, (), before, before, tolerance)
     goal = min(HEALTHY, tolerance)
     if before <= goal:
         return best
+    # The chip may be less forgiving than the simulator, so prefer a repair that would not mind.
+    wary = dataclasses.replace(silicon, flush_subnormals=True, narrow_early=True)
+    best_rank = (math.inf, math.inf)
     for candidate, changes in progress(_candidates(bench), "repairing"):
         try:
             blob = compiler(candidate)
         except Unsupported:
             continue
-        error = bench.error_of(blob)
-        if error < best.after * _WORTHWHILE or error <= tolerance < best.after:
+        error = bench.error_of(blob, silicon)
+        if not (error < before * _WORTHWHILE or error <= tolerance < before):
+            continue
+        # Errors within a factor of two, or below the goal, count as equal.
+        rank = (_grade(error, goal), _grade(bench.error_of(blob, wary), goal))
+        if rank < best_rank or not best.changes:
             best = Repair(candidate, blob, tuple(dict.fromkeys(changes)), before, error, tolerance)
-        if best.after <= goal:
+            best_rank = rank
+        if rank == (0, 0):
             break
     return best
+
+
+def _grade(error: float, goal: float) -> float:
+    return 0 if error <= goal else float(np.ceil(np.log2(error / (goal or HEALTHY))))
 
 
 class _Bench:
     """The samples with their FP32 results."""
 
-    def __init__(self, graph: Graph, samples: Samples, silicon: Silicon) -> None:
-        self.graph, self.silicon = graph, silicon
+    def __init__(self, graph: Graph, samples: Samples) -> None:
+        self.graph = graph
         self.samples = [conform(sample, wanted_inputs(graph)) for sample in samples]
         self.ranges = Ranges(graph)
         self.expected = [self.ranges.run(sample) for sample in progress(self.samples, "measuring")]
 
-    def error_of(self, blob: Blob) -> float:
-        simulator = Simulator(blob, self.silicon)
+    def error_of(self, blob: Blob, silicon: Silicon) -> float:
+        simulator = Simulator(blob, silicon)
 
         def run(sample: Mapping[str, Array]) -> dict[str, Array]:
             outputs = simulator.run(sample)

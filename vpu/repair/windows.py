@@ -14,6 +14,9 @@ from vpu.repair.edits import constant
 from vpu.repair.ranges import Extent, Ranges
 from vpu.sim.silicon import FP16_MIN_NORMAL
 
+#: A tensor that peaks lower loses more than 0.1% of that if subnormal numbers are flushed.
+FAINT = 2.0**-4
+
 _SPARE = 3  # a tensor that has to move goes this many octaves inside its window
 _FAR = 200  # beyond any exponent that an FP32 value could need
 _WEIGHT_FLOOR = 2.0**-7  # weights that peak lower lose a noticeable share to flushing
@@ -28,6 +31,10 @@ _PROPORTIONAL = (
 _JOINTLY_PROPORTIONAL = (
     ops.Add | ops.Subtract | ops.Maximum | ops.Minimum | ops.Mod | ops.FloorMod | ops.Select
     | ops.Pad | ops.Comparison | ops.ScatterUpdate | ops.ScatterNDUpdate
+)  # fmt: skip
+BILINEAR = (
+    ops.Multiply | ops.MatMul | ops.Convolution | ops.GroupConvolution
+    | ops.ConvolutionBackpropData | ops.GroupConvolutionBackpropData
 )  # fmt: skip
 
 
@@ -92,6 +99,8 @@ class Group:
         self.window = Window()
         #: Its small values matter, since something divides by them or takes their logarithm.
         self.is_delicate = False
+        #: Its window was narrowed to suit the weights that read it.
+        self.serves_weights = False
         self.exponent: int | None = None
 
 
@@ -114,6 +123,8 @@ class Plan:
             group.window &= self._windows[value]
         for node in nodes:
             self._admit_constants(node)
+        for node in reversed(nodes):
+            self._relieve_weights(node)
 
     def window(self, value: Value) -> Window:
         """For one tensor on its own, or for a constant that multiplies."""
@@ -150,6 +161,26 @@ class Plan:
             group.window &= Window.of(extent, self.limits._replace(floor=0))
             if group.is_delicate:
                 group.window &= _keeping(extent.smallest)
+
+    def _relieve_weights(self, node: Node) -> None:
+        """Where weights cannot take up a factor, ask the layers before to supply it.
+
+        A stage of its own would cost time, and a compiler might fold it back into the weights.
+        """
+        if not isinstance(node.op, BILINEAR) or node.outputs[0] not in self.groups:
+            return
+        x, weights = sorted(node.inputs[:2], key=lambda value: value not in self.groups)
+        if x not in self.groups or weights in self.groups:
+            return
+        group, allowed = self.groups[x], self.window(weights)
+        target = self.groups[node.outputs[0]].window.settle(0)
+        needed = Window(target - allowed.high, target - allowed.low)
+        narrowed = (
+            group.window & needed & Window.of(self.ranges[x], self.limits._replace(floor=FAINT))
+        )
+        if narrowed.low <= narrowed.high and not needed.holds(group.window.settle(0)):
+            group.serves_weights |= group.window.holds(0)
+            group.window = narrowed
 
 
 class Product:
