@@ -128,6 +128,12 @@ def band_part(op: str) -> Iterator[Variant]:
         yield node(op, X(SHAPE), below, above)
 
 
+@tf_cases("MatrixDiagV3", accuracy=EXACT)
+def diagonal_matrix(op: str) -> Iterator[Variant]:
+    yield node(op, X((2, 3)), 0, -1, -1, 0.5)
+    yield program(op, "eye", lambda tf, x: x * tf.eye(tf.shape(x)[0]), X((3, 3), dynamic=[0]))
+
+
 @tf_cases("Unique", accuracy=EXACT)
 def unique(op: str) -> Iterator[Variant]:
     yield node(op, _ids([4, 1, 4, 7, 1, 0]), outputs=2)

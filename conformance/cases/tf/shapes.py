@@ -1,6 +1,7 @@
 """Shapes, generated tensors and rearrangements."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from conformance.cases.case import Variant
 from conformance.cases.tensors import C, X
@@ -62,6 +63,14 @@ def invert_permutation(op: str) -> Iterator[Variant]:
     yield program(
         op, "order", lambda tf, x: tf.transpose(x, tf.math.invert_permutation([2, 0, 1])), X(SHAPE)
     )
+
+
+@tf_cases("ListDiff", accuracy=EXACT)
+def difference(op: str) -> Iterator[Variant]:
+    def body(tf: Any, x: Any) -> Any:
+        return [tf.gather(x, part) for part in tf.raw_ops.ListDiff(x=[3, 0, 2, 1], y=[2, 7])]
+
+    yield program(op, "free-axes", body, X((4,)), outputs=2)
 
 
 @tf_cases("Concat", "ConcatV2", accuracy=EXACT)
@@ -151,3 +160,8 @@ def space_to_batch(op: str) -> Iterator[Variant]:
 def batch_to_space(op: str) -> Iterator[Variant]:
     yield node(op, X((12, 2, 2, 2)), [2, 3], [[1, 0], [1, 1]])
     yield node(op, X((2, 2, 3)), [2], [[0, 0]])
+
+
+@tf_cases("SpaceToBatch", "BatchToSpace", accuracy=EXACT)
+def square_blocks(op: str) -> Iterator[Variant]:
+    yield node(op, X((4, 3, 2, 2)), [[1, 0], [1, 1]], block_size=2)

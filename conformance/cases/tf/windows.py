@@ -107,6 +107,27 @@ def patches(op: str) -> Iterator[Variant]:
         yield node(op, x, [1, 3, 2, 1], [1, 2, 3, 1], [1, 1, 2, 1], padding)
 
 
+@tf_cases("Dilation2D", accuracy=ROUNDED)
+def morphology(op: str) -> Iterator[Variant]:
+    for padding in PADDINGS:
+        yield node(op, X(IMAGE), C((3, 2, 4)), [1, 2, 1, 1], [1, 1, 2, 1], padding)
+
+
+@tf_cases("MaxPoolWithArgmax", accuracy=EXACT)
+def pool_with_positions(op: str) -> Iterator[Variant]:
+    for padding, batched in product(PADDINGS, (False, True)):
+        window = [1, 3, 2, 1], [1, 2, 2, 1], padding
+        yield node(op, X((2, 4, 5, 3)), *window, include_batch_in_index=batched, outputs=2)
+
+
+@tf_cases("FusedPadConv2D", "FusedResizeAndPadConv2D", accuracy=SUMMED)
+def fused_convolution(op: str) -> Iterator[Variant]:
+    size = [[5, 7]] if "Resize" in op else []
+    operands = X((1, 3, 4, 2)), *size, [[0, 0], [1, 2], [2, 0], [0, 0]], _weights(3, 2, 2, 3)
+    for mode, padding in zip(("REFLECT", "SYMMETRIC"), PADDINGS, strict=True):
+        yield node(op, *operands, mode=mode, strides=[1, 2, 1, 1], padding=padding)
+
+
 @tf_cases("BiasAdd", "BiasAddV1", accuracy=ROUNDED)
 def bias(op: str) -> Iterator[Variant]:
     yield node(op, X((1, 2, 3, 4)), C((4,)))

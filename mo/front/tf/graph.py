@@ -29,6 +29,8 @@ OUTPUT_NAMES = {
         "FusedBatchNormV3": f"{_BATCH_NORM} reserve_space_3",
         "GRUBlockCell": "r u c h",
         "LSTMBlockCell": _LSTM,
+        "ListDiff": "out idx",
+        "MaxPoolWithArgmax": "output argmax",
         "Merge": "output value_index",
         "NonMaxSuppressionV4": "selected_indices valid_outputs",
         "NonMaxSuppressionV5": "selected_indices selected_scores valid_outputs",
@@ -123,8 +125,8 @@ class _Flattener:
         self.nodes: Nodes = {}
         self._file = file
         self._functions = {function.signature.name: function for function in graph.library.function}
-        # A graph that TensorFlow inlined itself may already use the names that we would make.
-        self._scopes = {node.name.rpartition("/")[0] for node in graph.node}
+        self._scopes: set[str] = set()
+        self._reserve(node.name for node in graph.node)
 
     def add(
         self,
@@ -173,6 +175,12 @@ class _Flattener:
         results, effects = self._inline(callee, scope, args, depth)
         return Body(self.nodes, args, results), effects
 
+    def _reserve(self, names: Iterable[str]) -> None:
+        """Keep inlined nodes out of the scopes that these names are in."""
+        for name in names:
+            while (name := name.rpartition("/")[0]) and name not in self._scopes:
+                self._scopes.add(name)
+
     def _new_scope(self, wanted: str) -> str:
         scope, suffix = wanted, len(self.nodes)
         while scope in self._scopes:
@@ -196,6 +204,7 @@ class _Flattener:
         prefix = self._new_scope(caller) + "/"
         args = {arg.name: port for arg, port in zip(signature.input_arg, inputs, strict=True)}
         ops = {node.name: node.op for node in function.node_def}
+        self._reserve(prefix + name for name in ops)
 
         def resolve(text: str) -> Port:
             node, *rest = text.split(":")

@@ -68,12 +68,8 @@ def source_graph(model: Model) -> SourceGraph:
     unread = [nodes[name] for name in model.own_nodes if name not in read]
     dataflow.structure_loops(nodes)
     in_branches = dataflow.structure_branches(nodes)
-    outputs = model.outputs or {
-        str(port): port
-        for node in unread
-        if node.name not in in_branches and _is_result(nodes, node)
-        for port in _results(node)
-    }
+    sinks = [node for node in unread if node.name not in in_branches]
+    outputs = model.outputs or _default_outputs(nodes, sinks)
     expose_writes(nodes, outputs.values())
     fed = _fed_ports(nodes, outputs.values())
     inputs = model.inputs or {str(port): port for port in fed}
@@ -102,13 +98,28 @@ def _leading_to(nodes: Nodes, results: Iterable[Port], given: frozenset[Port]) -
     return list(upstream(nodes, producers(results), lambda node: producers(node.inputs)))
 
 
-def _is_result(nodes: Nodes, node: TfNode) -> bool:
-    if node.op in _NO_RESULT or node.op.endswith("Summary"):
-        return False
-    if node.attrs.get("T") == DataType("DT_STRING") and node.controls:
-        return False  # the file name that a saver returns
-    repeats = nodes.get(node.inputs[0].node) if node.op == "Identity" and node.inputs else None
-    return not (repeats and repeats.op in ("Const", *VARIABLES))
+def _default_outputs(nodes: Nodes, sinks: list[TfNode]) -> dict[str, Port]:
+    """What nothing reads. Leftovers that no input reaches count only if there is nothing else."""
+    results = [node for node in sinks if _is_result(node)]
+    varying: set[str] = set()
+    for node in upstream(nodes, (node.name for node in results), _producers):
+        if _is_fed(node) or not varying.isdisjoint(_producers(node)):
+            varying.add(node.name)
+    results = [node for node in results if node.name in varying] or results
+    return {str(port): port for node in results for port in _results(node)}
+
+
+def _producers(node: TfNode) -> list[str]:
+    return [] if _is_fed(node) else [port.node for port in node.inputs]
+
+
+def _is_fed(node: TfNode) -> bool:
+    return node.op == "Placeholder" or node.op in _FEEDS
+
+
+def _is_result(node: TfNode) -> bool:
+    is_text = node.attrs.get("T") == DataType("DT_STRING")  # such as the file that a saver wrote
+    return node.op not in _NO_RESULT and not node.op.endswith("Summary") and not is_text
 
 
 def _results(node: TfNode) -> list[Port]:
@@ -160,18 +171,10 @@ def _callable(attribute: Any, holder: str) -> Any:
 def _fed_ports(nodes: Nodes, outputs: Iterable[Port]) -> list[Port]:
     """The placeholders and pipeline results that the outputs depend on, in the graph's order."""
     wanted = list(outputs)
-    starts = (port.node for port in wanted)
-    reached = upstream(
-        nodes, starts, lambda node: () if node.op in _FEEDS else [p.node for p in node.inputs]
-    )
-    read = {*wanted, *(port for node in reached if node.op not in _FEEDS for port in node.inputs)}
-    return [
-        port
-        for node in nodes.values()
-        if node.op == "Placeholder" or node.op in _FEEDS
-        for port in _results(node)
-        if port in read
-    ]
+    reached = upstream(nodes, (port.node for port in wanted), _producers)
+    read = {*wanted, *(port for node in reached if not _is_fed(node) for port in node.inputs)}
+    fed = (port for node in nodes.values() if _is_fed(node) for port in _results(node))
+    return [port for port in fed if port in read]
 
 
 def _declared(nodes: Nodes, port: Port) -> Declared:

@@ -12,7 +12,7 @@ from mo.front.tf.schema import REF_OFFSET, TF
 
 Dims: TypeAlias = tuple[int | None, ...] | None  # None: even the rank is unknown
 
-MAX_FILLED_BYTES = 1 << 31  # a few bytes of file can ask for a tensor of any size
+MAX_FILLED_BYTES = 1 << 29  # a few bytes of file can ask for a tensor of any size
 
 # numpy's name for each type, and the field that holds values which are not stored as raw bytes.
 _TYPES = {

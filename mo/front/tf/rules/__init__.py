@@ -4,6 +4,7 @@ from mo.front.tf.rules import (  # noqa: F401
     basic,
     control,
     detection,
+    dilation,
     elementwise,
     images,
     indexing,

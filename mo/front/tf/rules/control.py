@@ -15,7 +15,7 @@ from mo.front.tf.source import Subgraph
 from mo.ir import DType, Value
 
 MOST_UNROLLED_TURNS = 2048  # of one loop
-MOST_UNROLLED_NODES = 200_000  # of a model's loops together, so that nesting cannot multiply
+MOST_UNROLLED_NODES = 60_000  # of a model's loops together, so that nesting cannot multiply
 
 Item: TypeAlias = Value | TensorList
 Branch: TypeAlias = Callable[[Translator, Sequence[Item]], list[Item]]

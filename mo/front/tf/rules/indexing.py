@@ -219,6 +219,17 @@ def band_part(b: Builder, x: Value, below: Value, above: Value) -> Value:
     return x
 
 
+@tf_op("MatrixDiagV3", ignores=["align"])
+def diagonal_matrix(
+    b: Builder, diagonal: Value, offset: Value, rows: Value, columns: Value, fill: Value
+) -> Value:
+    if offset.ints() != (0,) or {*rows.ints(), *columns.ints()} - {-1, diagonal.shape[-1]}:
+        raise Unsupported("only the main diagonal of a square matrix is supported")
+    places = b.arange(b.size_of(diagonal, -1))
+    is_diagonal = b(ops.Equal(), places, b.unsqueeze(places, [1]))
+    return b.select(is_diagonal, b.unsqueeze(diagonal, [-1]), fill)
+
+
 @tf_op("Unique")
 def unique(b: Builder, x: Value, *, out_idx: DataType = INT32) -> list[Value]:
     values, _, positions, _ = b.node(ops.Unique(sorted=False), x).outputs

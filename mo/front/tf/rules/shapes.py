@@ -90,6 +90,13 @@ def invert_permutation(b: Builder, order: Value) -> Value:
     return b.const(np.argsort(order.ints()), order.dtype)
 
 
+@tf_op("ListDiff")
+def difference(b: Builder, x: Value, y: Value, *, out_idx: DataType = INT32) -> list[Value]:
+    """TF1's `tensordot` finds its free axes with this."""
+    kept = np.flatnonzero(~np.isin(x.data, y.data))
+    return [b.const(x.data[kept]), b.const(kept, dtype_of(out_idx))]
+
+
 @tf_op("ConcatV2")
 def concat(b: Builder, first: Value, *rest: Value) -> Value:
     return b.concat([first, *rest[:-1]], rest[-1].ints()[0])

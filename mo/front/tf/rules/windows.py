@@ -1,5 +1,6 @@
 """Convolutions and pools. The IR's want channels first, so each is wrapped in Transposes."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +12,14 @@ from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
 from mo.front import idioms
 from mo.front.source import SourceNode
-from mo.front.tf.dialect import from_channels_first, tf_op, to_channels_first
+from mo.front.tf.dialect import INT64, dtype_of, from_channels_first, tf_op, to_channels_first
+from mo.front.tf.rules.images import bilinear
+from mo.front.tf.rules.shapes import mirror_pad
+from mo.front.tf.values import DataType
 from mo.ir import Value
 from mo.ops.window import extent
 
-_CONVOLUTIONS = ops.Convolution | ops.GroupConvolution
+_MOST_TAPS = 4096
 
 
 def _spatial(values: Sequence[int], data_format: str, neutral: int = 1) -> tuple[int, ...]:
@@ -78,6 +82,35 @@ def convolution(
         **_padding(padding, explicit_paddings, data_format),
     )
     return from_channels_first(b, y, data_format)
+
+
+@tf_op("FusedPadConv2D")
+def padded_convolution(
+    b: Builder,
+    x: Value,
+    paddings: Value,
+    weights: Value,
+    *,
+    node: SourceNode,
+    mode: str,
+    **rest: Any,
+) -> Value:
+    """`optimize_for_inference` makes this op and the next."""
+    return convolution(b, mirror_pad(b, x, paddings, mode=mode), weights, node=node, **rest)
+
+
+@tf_op("FusedResizeAndPadConv2D")
+def resized_convolution(
+    b: Builder,
+    x: Value,
+    size: Value,
+    *operands: Value,
+    node: SourceNode,
+    resize_align_corners: bool = False,
+    **rest: Any,
+) -> Value:
+    resized = b.convert(bilinear(b, x, size, align_corners=resize_align_corners), x.dtype)
+    return padded_convolution(b, resized, *operands, node=node, **rest)
 
 
 @tf_op("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
@@ -173,6 +206,31 @@ def pool_by_operands(
     )
 
 
+@tf_op("MaxPoolWithArgmax")
+def pool_with_positions(
+    b: Builder,
+    x: Value,
+    *,
+    ksize: Sequence[int],
+    strides: Sequence[int],
+    padding: str,
+    include_batch_in_index: bool = False,
+    Targmax: DataType = INT64,
+) -> list[Value]:
+    """Positions count the elements of the flattened NHWC input."""
+    window = {"kernel": _spatial(ksize, "NHWC"), "strides": _spatial(strides, "NHWC")}
+    op = ops.MaxPool8(**window, **_padding(padding, (), "NHWC"), axis=0)
+    outputs = b.node(op, to_channels_first(b, x)).outputs
+    values, positions = (from_channels_first(b, output) for output in outputs)
+    batch, height, width, channels = (b.size_of(x, axis) for axis in range(4))
+    pixels = b.mul(height, width)
+    positions = b.add(b.mul(b(ops.FloorMod(), positions, pixels), channels), b.arange(channels))
+    if include_batch_in_index:
+        starts = b.mul(b.arange(batch), b.mul(pixels, channels))
+        positions = b.add(positions, b.per_channel(starts, 4, 0))
+    return [values, b.convert(positions, dtype_of(Targmax))]
+
+
 @tf_op("ExtractImagePatches")
 def image_patches(
     b: Builder,
@@ -183,82 +241,50 @@ def image_patches(
     rates: Sequence[int],
     padding: str,
 ) -> Value:
-    """One strided slice for each element of the kernel, joined along the channels."""
-    kernel, steps, gaps = (_spatial(values, "NHWC") for values in (ksizes, strides, rates))
-    if not 0 < math.prod(kernel) <= 1 << 12:
-        raise Unsupported(f"patches of {list(kernel)} are too large, or empty")
+    return b.concat(_taps(b, x, _spatial(ksizes, "NHWC"), strides, rates, padding, 0), 3)
+
+
+@tf_op("Dilation2D")
+def morphological_dilation(
+    b: Builder,
+    x: Value,
+    heights: Value,
+    *,
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+) -> Value:
+    *kernel, channels = heights.type.static_shape
+    taps = _taps(b, x, kernel, strides, rates, padding, -math.inf)
+    rows = b.reshape(heights, [-1, channels])
+    return functools.reduce(
+        b.maximum, (b.add(tap, b.gather(rows, i)) for i, tap in enumerate(taps))
+    )
+
+
+def _taps(
+    b: Builder,
+    x: Value,
+    kernel: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    fill: float,
+) -> list[Value]:
+    """For each element of the kernel, the strided slice of the padded images that it reads."""
+    steps, gaps = _spatial(strides, "NHWC"), _spatial(rates, "NHWC")
+    if not 0 < math.prod(kernel) <= _MOST_TAPS:
+        raise Unsupported(f"a window of {list(kernel)} is too large, or empty")
     spans = np.array([extent(taps, gap) for taps, gap in zip(kernel, gaps, strict=True)])
     if _padding(padding, (), "NHWC"):
         last = b(ops.FloorMod(), b.sub(b.shape_of(x, [1, 2]), 1), steps)
         total = b.maximum(b.sub(spans - 1, last), 0)
         begin = b.div(total, 2)
         pads = b.vector(0, begin, 0), b.vector(0, b.sub(total, begin), 0)
-        x = b(ops.Pad(), x, *pads, b.const(0, x.dtype))
+        x = b(ops.Pad(), x, *pads, b.const(fill, x.dtype))
     taps = []
-    for tap in np.ndindex(kernel):
+    for tap in np.ndindex(*kernel):
         start = np.multiply(tap, gaps)
         stop = [int(offset) or ops.OPEN_END for offset in start + 1 - spans]
         taps.append(b(ops.Slice(), x, start, stop, steps, [1, 2]))
-    return b.concat(taps, 3)
-
-
-def _per_axis(b: Builder, x: Value, block: Value, margins: Value) -> list[Value]:
-    """TensorFlow lists just the axes that are split into blocks; the IR lists them all."""
-    rest = x.rank - 1 - len(block.elements())
-    before, after = (b.vector(0, b.gather(margins, side, 1), [0] * rest) for side in (0, 1))
-    return [b.vector(1, block, [1] * rest), before, after]
-
-
-@tf_op("SpaceToBatchND")
-def space_to_batch(b: Builder, x: Value, block: Value, paddings: Value) -> Value:
-    return b(ops.SpaceToBatch(), x, *_per_axis(b, x, block, paddings))
-
-
-@tf_op("BatchToSpaceND")
-def batch_to_space(b: Builder, x: Value, block: Value, crops: Value) -> Value:
-    operands = _per_axis(b, x, block, crops)
-    return _dilated(b, x, *operands) or b(ops.BatchToSpace(), x, *operands)
-
-
-def _dilated(b: Builder, x: Value, block: Value, *crops: Value) -> Value | None:
-    """The dilated convolution that TensorFlow spells as SpaceToBatch, Conv2D, BatchToSpace.
-
-    Conv1D puts an axis in before it and takes that out afterwards.
-    """
-    chain = []
-    while isinstance(x.op, ops.Transpose | ops.Squeeze | ops.Unsqueeze | _CONVOLUTIONS):
-        chain.append(x.node)
-        x = x.node.inputs[0]
-    if not isinstance(x.op, ops.SpaceToBatch):
-        return None
-    source, their_block, *pads = x.node.inputs
-    if any(value.known is None for value in (block, their_block, *pads, *crops)):
-        return None
-    margins = [pad.data - crop.data for pad, crop in zip(pads, crops, strict=True)]
-    if block.ints() != their_block.ints() or np.min(margins) < 0:
-        return None
-    # For each axis, as it moves down the chain: its number, its dilation and its two pads.
-    columns = np.array([range(x.rank), block.data, *margins]).T.tolist()
-    x, convolutions = source, 0
-    for node in reversed(chain):
-        op, operand = node.op, node.inputs[1]
-        if isinstance(op, _CONVOLUTIONS):
-            _, dilations, begin, end = zip(*columns, strict=True)
-            is_plain = op.auto_pad == "explicit" and not any(op.pads_begin + op.pads_end)
-            if not is_plain or {*op.strides, *op.dilations} != {1} or columns[0][0] != 0:
-                return None
-            if columns[1][1:] != [1, 0, 0]:  # the channels
-                return None
-            op = op.replace(dilations=dilations[2:], pads_begin=begin[2:], pads_end=end[2:])
-            convolutions += 1
-        elif isinstance(op, ops.Transpose):
-            columns = [columns[axis] for axis in operand.ints()]
-        elif len(operand.ints()) != 1:
-            return None
-        elif isinstance(op, ops.Unsqueeze):
-            columns.insert(operand.ints()[0] % (x.rank + 1), [-1, 1, 0, 0])
-        elif columns.pop(operand.ints()[0])[0] != -1:
-            return None
-        x = b.remake(node, x, operand, op=op).outputs[0]
-    is_in_place = [column[0] for column in columns] == list(range(source.rank))
-    return x if convolutions == 1 and is_in_place else None
+    return taps
