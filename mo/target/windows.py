@@ -96,7 +96,7 @@ def deconvolution_as_convolution(b: Rewriter, node: Node, op: Transposed) -> Val
     return spread_and_convolve(b, node, op)
 
 
-def _tap_places(window: Window, axis: int) -> Array:
+def tap_places(window: Window, axis: int) -> Array:
     """Where each tap reads along one axis of the padded input, as [taps, windows]."""
     taps = np.arange(window.kernel[axis]) * window.dilations[axis]
     return taps[:, None] + np.arange(window.output[axis]) * window.strides[axis]
@@ -106,7 +106,7 @@ def combined_taps(b: Rewriter, x: Value, window: Window, combine: Op, neutral: f
     """A pool as element-wise ops on slices, one axis after another."""
     x = covered(b, x, window, neutral)
     for axis in range(len(window.kernel)):
-        taps = [take(b, x, axis + 2, places) for places in _tap_places(window, axis)]
+        taps = [take(b, x, axis + 2, places) for places in tap_places(window, axis)]
         x = functools.reduce(functools.partial(b, combine), taps)
     return x
 

@@ -34,7 +34,7 @@ def compile_graph(
     """Intel's blob for a graph, with the graph's own names, order and shapes at its edges."""
     ip, op = ip or _own_precision(graph.inputs), op or _own_precision(graph.outputs)
     settings = Settings(ip, op, shaves, hw, interleave_in, interleave_out, _CONFIG)
-    prepared = for_intel(graph, detects_batch=False)
+    prepared = for_intel(graph, default_settings=False)
     # Intel's compiler sorts the edges by name, and may trip on a name that a model chose.
     inputs, outputs = _aliases("input", prepared.inputs), _aliases("output", prepared.outputs)
     aliased = Graph(

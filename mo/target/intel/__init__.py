@@ -1,16 +1,35 @@
 """IR 10 that Intel's Myriad compiler (OpenVINO 2021.4) accepts, and compiles correctly."""
 
+from mo.errors import Refusal
 from mo.ir import Graph
 from mo.rewrite import Rule, rewrite
 from mo.target import chip, integers
-from mo.target.intel.types import in_chip_types
+from mo.target.intel import miscompiles, refusals, support, weights, windows
+from mo.target.intel.batch import with_batch_settled
+from mo.target.intel.edges import with_anchored_outputs
+from mo.target.intel.precision import in_chip_types, too_wide
 from mo.target.ir10 import lower_to_ir10, require_fixed_inputs
 
-RULES: tuple[Rule, ...] = (*integers.STAGE_TYPES,)
+RULES: tuple[Rule, ...] = (
+    *integers.STAGE_TYPES,
+    *refusals.RULES,
+    *windows.RULES,
+    *miscompiles.RULES,
+)
 
 
-def for_intel(graph: Graph, detects_batch: bool = True) -> Graph:
+def for_intel(graph: Graph, default_settings: bool = True) -> Graph:
+    """The same graph in IR 10's ops, or a Refusal that lists all that stands in the way.
+
+    With `default_settings` it is also safe from the weights analysis and from batch detection,
+    which a caller that runs the compiler itself can simply turn off.
+    """
     require_fixed_inputs(graph, "the VPU")
-    graph = in_chip_types(chip.legalise(graph))
-    graph = rewrite(graph, (*chip.TIDYING, *chip.RULES, *RULES))
-    return lower_to_ir10(graph)
+    graph = chip.legalise(graph)
+    blockers = list(too_wide(graph))
+    rules = (*chip.TIDYING, *chip.RULES, *RULES, *(weights.RULES if default_settings else ()))
+    graph = rewrite(in_chip_types(graph), rules)
+    if blockers := blockers + list(support.blockers(graph)):
+        raise Refusal("Intel's Myriad compiler cannot take this model:", blockers)
+    graph = with_anchored_outputs(graph)
+    return lower_to_ir10(with_batch_settled(graph) if default_settings else graph)

@@ -1,18 +1,28 @@
 """Bringing a graph to the element types that Intel's compiler takes: f32, i32 and boolean."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mo import ops
 from mo.builder import Builder
-from mo.errors import Blocker, Refusal
+from mo.errors import Blocker
 from mo.ir import DType, Graph, Node, Op, TensorType, Value
 from mo.target.ir10 import blocker
+from mo.target.phrases import dims, shaped
 
 _INT32 = np.iinfo(np.int32)
 #: Ops whose result may not fit the type of their operands.
 _MAY_WRAP = (ops.Add, ops.Subtract, ops.Multiply, ops.Negative, ops.ReduceSum, ops.Convert)
 #: Readers to which a constant beyond int32 means the same as the end of int32.
-_SATURATING = (ops.Slice, ops.Maximum, ops.Minimum, ops.Comparison, ops.NonMaxSuppression)
+_SATURATING = (
+    ops.Slice,
+    ops.Concat,
+    ops.Maximum,
+    ops.Minimum,
+    ops.Comparison,
+    ops.NonMaxSuppression,
+)
 
 
 def _chip_type(dtype: DType) -> DType:
@@ -20,9 +30,7 @@ def _chip_type(dtype: DType) -> DType:
 
 
 def in_chip_types(graph: Graph) -> Graph:
-    """Inputs of u8 stay so. Narrow integers still wrap where they did."""
-    if blockers := [found for node in graph.nodes for found in _too_wide(node)]:
-        raise Refusal("Intel's compiler cannot take this model:", blockers)
+    """Inputs of u8 stay so, and scalar edges get one axis. Narrow integers still wrap where they did."""
     b = Builder()
     twin = {value: _input(b, name, value) for name, value in graph.inputs.items()}
     for node in graph.nodes[len(graph.inputs) :]:
@@ -34,17 +42,19 @@ def in_chip_types(graph: Graph) -> Graph:
     outputs = {}
     for name, value in graph.outputs.items():
         b.name, b.provenance = value.node.name, value.node.provenance
-        is_truth = value.dtype is DType.boolean
-        outputs[name] = b.convert(twin[value], DType.i32) if is_truth else twin[value]
+        edge = b.convert(twin[value], DType.f32 if value.dtype.is_float else DType.i32)
+        outputs[name] = edge if edge.rank else b.reshape(edge, [1])
     return b.graph(outputs, graph.name)
 
 
 def _input(b: Builder, name: str, value: Value) -> Value:
     b.name, b.provenance = name, value.node.provenance
-    if value.dtype is DType.u8:  # the only Convert from U8 is to FP16
-        return b.convert(b.convert(b.parameter(name, value.type), DType.f32), DType.i32)
-    edge = DType.f32 if value.dtype.is_float else DType.i32
-    return b.convert(b.parameter(name, TensorType(edge, value.shape)), _chip_type(value.dtype))
+    wide = DType.f32 if value.dtype.is_float else DType.i32
+    edge = DType.u8 if value.dtype is DType.u8 else wide
+    x = b.parameter(name, TensorType(edge, value.shape or (1,)))
+    if edge is DType.u8:  # the only Convert from U8 is to FP16
+        x = b.convert(x, DType.f32)
+    return shaped(b, b.convert(x, _chip_type(value.dtype)), dims(value))
 
 
 def _retyped(op: Op) -> Op:
@@ -72,15 +82,17 @@ def _wrapped(b: Builder, x: Value, dtype: DType) -> Value:
     return b.add(b(ops.FloorMod(), b.add(x, -lowest), 2**dtype.bits), lowest)
 
 
-def _too_wide(node: Node) -> list[Blocker]:
-    result = node.outputs[0].dtype
-    if isinstance(node.op, ops.Convert) and result.is_float and result.bits < 16:
-        return [blocker(node, f"the chip cannot round to {result}")]
-    if isinstance(node.op, _SATURATING):
-        return []
-    return [
-        blocker(node, "it reads an integer constant that does not fit in 32 bits")
-        for value in node.inputs
-        if value.dtype.is_integer and value.dtype.bits >= 32 and value.known is not None
-        if ((value.known > _INT32.max) | (value.known < _INT32.min)).any()
-    ]
+def too_wide(graph: Graph) -> Iterator[Blocker]:
+    """The nodes whose meaning the chip's types would change."""
+    for node in graph.nodes:
+        result = node.outputs[0].dtype
+        if isinstance(node.op, ops.Convert) and result.is_float and result.bits < 16:
+            yield blocker(node, f"the chip cannot round to {result}")
+        elif not isinstance(node.op, _SATURATING) and any(map(_exceeds_int32, node.inputs)):
+            yield blocker(node, "it reads an integer constant that does not fit in 32 bits")
+
+
+def _exceeds_int32(value: Value) -> bool:
+    if value.known is None or not value.dtype.is_integer or value.dtype.bits < 32:
+        return False
+    return bool(((value.known > _INT32.max) | (value.known < _INT32.min)).any())

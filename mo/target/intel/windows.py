@@ -1,0 +1,149 @@
+"""Convolutions and pools that Intel's compiler refuses, or gets wrong."""
+
+import math
+
+import numpy as np
+
+from mo import ops
+from mo.ir import Node, Op, Value
+from mo.ops.convolution import Forward, Transposed
+from mo.ops.window import Sliding, Window
+from mo.rewrite import BITS, ROUNDING, Rewriter, rule
+from mo.target import movement, windows
+from mo.target.patterns import Fixed, none_empty, on_floats
+from mo.target.phrases import dims, padded, regrouped, shaped, take, ungrouped
+
+
+def _is_volume(op: Op, x: Value, *rest: Value) -> bool:
+    return x.rank == 5
+
+
+def _geometry(window: Window, axes: slice = slice(None)) -> dict[str, object]:
+    return {
+        "strides": window.strides[axes],
+        "pads_begin": window.pads_begin[axes],
+        "pads_end": window.pads_end[axes],
+        "auto_pad": "explicit",
+    }
+
+
+@rule(Fixed(Forward, "x weights", none_empty, _is_volume), keeps=ROUNDING)
+def volume_convolution_as_planes(
+    b: Rewriter, node: Node, op: Forward, x: Value, weights: Value
+) -> Value:
+    """The taps in depth join the channels, and each plane of the result is an item of a batch."""
+    window, result = op.window(x, weights), dims(node.outputs[0])
+    (batch, channels), (taps, *kernel), depth = dims(x)[:2], window.kernel, window.output[0]
+    x = shaped(b, x, [batch, channels, window.input[0], math.prod(window.input[1:])])
+    x = padded(b, x, [window.pads_begin[0], 0], [window.pads_end[0], 0], 0)
+    stacked = take(b, x, 2, windows.tap_places(window, 0).ravel())
+    swap, area = [0, 2, 1, 3], dims(x)[3]
+    shape = [batch * depth, channels * taps, *window.input[1:]]
+    planes = regrouped(b, stacked, [batch, channels * taps, depth, area], swap, shape)
+    *leading, inputs = dims(weights)[:-3]
+    flat = op.replace(dilations=window.dilations[1:], **_geometry(window, slice(1, None)))
+    y = b(flat, planes, shaped(b, weights, [*leading, inputs * taps, *kernel]))
+    return ungrouped(b, y, [*result[:3], math.prod(result[3:])], swap, result)
+
+
+@rule(Fixed((ops.MaxPool, ops.AvgPool), "x", _is_volume), keeps=ROUNDING)
+def volume_pool_as_planes(b: Rewriter, node: Node, op: ops.Pool, x: Value) -> Value:
+    """A pool over each plane, then one along the depth."""
+    window, (batch, channels, depth) = op.window(x), dims(x)[:3]
+    if isinstance(op, ops.AvgPool) and _reads_padding(op, x):
+        return _average_without_padding(b, op, x)
+    planar = op.replace(kernel=op.kernel[1:], **_geometry(window, slice(1, None)))
+    y = b(planar, shaped(b, x, [batch, channels * depth, *window.input[1:]]))
+    deep = op.replace(
+        kernel=(op.kernel[0], 1),
+        strides=(op.strides[0], 1),
+        pads_begin=(window.pads_begin[0], 0),
+        pads_end=(window.pads_end[0], 0),
+        auto_pad="explicit",
+    )
+    y = b(deep, shaped(b, y, [batch, channels, depth, math.prod(window.output[1:])]))
+    return shaped(b, y, dims(node.outputs[0]))
+
+
+def _has_automatic_padding(op: Sliding, *operands: Value) -> bool:
+    return op.auto_pad != "explicit"
+
+
+@rule(Fixed((Forward, ops.MaxPool, ops.AvgPool), "", _has_automatic_padding), keeps=BITS)
+def padding_made_explicit(b: Rewriter, node: Node, op: Forward | ops.Pool) -> Value:
+    attributes = _geometry(op.window(*node.inputs))
+    if isinstance(op, ops.Pool) and op.auto_pad.startswith("same"):
+        attributes["rounding_type"] = "floor"
+    return b(op.replace(**attributes), *node.inputs)
+
+
+def _reads_padding(op: ops.Pool, x: Value) -> bool:
+    window = op.window(x)
+    return any(window.pads_begin) or max(window.reach) > 0
+
+
+def _is_centred(op: ops.AvgPool, x: Value) -> bool:
+    """The one padding that the engine knows: half the kernel on each side."""
+    window, half = op.window(x), tuple(size // 2 for size in op.kernel)
+    is_odd = all(size % 2 for size in op.kernel)
+    return is_odd and window.pads_begin == window.pads_end == half and op.rounding_type == "floor"
+
+
+def _average_without_padding(b: Rewriter, op: ops.AvgPool, x: Value) -> Value:
+    """An average of whole kernels, and a factor that puts right what each was divided by."""
+    window = op.window(x)
+    if x.rank == 4 and _is_centred(op, x):
+        mean = b(op.replace(exclude_pad=False), x)
+    else:
+        plain = ops.AvgPool(kernel=op.kernel, strides=op.strides, exclude_pad=False)
+        mean = b(plain, windows.covered(b, x, window, 0))
+    factors = math.prod(op.kernel) / np.maximum(op.counts(window), 1)
+    return b.mul(mean, b.const(factors[None, None], x.dtype)) if (factors != 1).any() else mean
+
+
+def _is_miscounted(op: ops.AvgPool, x: Value) -> bool:
+    return _reads_padding(op, x) and (op.exclude_pad or not _is_centred(op, x))
+
+
+@rule(Fixed(ops.AvgPool, "x", on_floats, _is_miscounted), keeps=ROUNDING)
+def average_of_whole_kernels(b: Rewriter, op: ops.AvgPool, x: Value) -> Value:
+    """The engine always counts the padding, and always puts it before the image."""
+    return _average_without_padding(b, op, x)
+
+
+def _follows_a_pad(op: Op, x: Value, *rest: Value) -> bool:
+    is_pad = isinstance(x.op, ops.Pad) and x.node.inputs[0].type.is_static
+    return is_pad and movement.has_known_counts(x.op, *x.node.inputs)
+
+
+@rule(Fixed((ops.Pool, Transposed), "x", _follows_a_pad), keeps=BITS)
+def pad_kept_apart(b: Rewriter, node: Node, x: Value) -> tuple[Value, ...]:
+    """A Pad would be merged into these ops' own padding, which means something else."""
+    return b.node(node.op, movement.pad_by_axes(b, x.node), *node.inputs[1:]).outputs
+
+
+def _deconvolution_is_unsafe(op: Transposed, x: Value, weights: Value, *size: Value) -> bool:
+    is_dense_or_depthwise = not op.grouped or dims(weights)[1:3] == (1, 1)
+    is_plain = x.rank == 4 and set(op.dilations) == {1} and is_dense_or_depthwise
+    is_explicit = not size and op.auto_pad == "explicit" and not any(op.output_padding)
+    window = op.window(x, weights, *size)
+    is_within = all(pad < k for pad, k in zip(window.pads_begin, window.kernel, strict=True))
+    return not (is_plain and is_explicit and is_within and op.pads_begin == op.pads_end)
+
+
+@rule(
+    Fixed(Transposed, "", none_empty, windows.has_known_size, _deconvolution_is_unsafe),
+    keeps=ROUNDING,
+)
+def unsafe_deconvolution_as_convolution(b: Rewriter, node: Node, op: Transposed) -> Value:
+    return windows.spread_and_convolve(b, node, op)
+
+
+RULES = (
+    volume_convolution_as_planes,
+    volume_pool_as_planes,
+    padding_made_explicit,
+    average_of_whole_kernels,
+    pad_kept_apart,
+    unsafe_deconvolution_as_convolution,
+)
