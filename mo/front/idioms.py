@@ -92,3 +92,24 @@ def split_groups(b: Builder, weights: Value, groups: int) -> Value:
     if isinstance(weights.op, ops.Const):
         return b.const(weights.data.reshape(groups, -1, *weights.data.shape[1:]))
     return b.reshape(weights, b.vector(groups, -1, b.shape_of(weights, range(1, weights.rank))))
+
+
+def resize(b: Builder, x: Value, sizes: Value, mode: Any, coordinates: Any, **more: Any) -> Value:
+    """Resize the axes after the first two to `sizes`."""
+    op = ops.Interpolate(
+        mode=mode,
+        shape_calculation_mode="sizes",
+        coordinate_transformation_mode=coordinates,
+        **more,
+    )
+    return b(op, x, sizes, [1.0] * (x.rank - 2), list(range(2, x.rank)))
+
+
+def adaptive_average(b: Builder, x: Value, sizes: Sequence[int]) -> Value:
+    """Average pooling to a given size, with windows that differ in length as they must."""
+    for axis, count in enumerate(sizes, start=2):
+        size = x.type.static_shape[axis] if count > 1 else 1
+        windows = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
+        parts = [x] if count == 1 else [b.slice(x, axis, *window) for window in windows]
+        x = b.concat([b.reduce(ops.ReduceMean, part, [axis], True) for part in parts], axis)
+    return x

@@ -9,7 +9,7 @@ import numpy as np
 from mo import ops
 from mo.errors import InvalidOp, Unsupported
 from mo.front.dialect import Translator
-from mo.front.idioms import batch_norm
+from mo.front.idioms import adaptive_average, batch_norm
 from mo.front.ir.versions import IR, make, plain
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
@@ -201,12 +201,7 @@ def interpolate11(
 
 @IR.op("AdaptiveAvgPool", since=8)
 def adaptive_avg_pool(b: Translator, x: Value, sizes: Value) -> Value:
-    for axis, count in enumerate(sizes.ints(), start=2):
-        size = x.type.static_shape[axis] if count > 1 else 1
-        windows = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-        parts = [x] if count == 1 else [b.slice(x, axis, *window) for window in windows]
-        x = b.concat([b.reduce(ops.ReduceMean, part, [axis], True) for part in parts], axis)
-    return x
+    return adaptive_average(b, x, sizes.ints())
 
 
 @IR.op("MaxPool", since=1, ignores=["axis", "index_element_type"])

@@ -1,0 +1,83 @@
+"""The Caffe dialect: from a layer's fields to the arguments of its rule."""
+
+import functools
+import typing
+from collections.abc import Sequence
+from typing import Any
+
+from mo.errors import InvalidOp
+from mo.front.caffe.prototxt import Block, single
+from mo.front.dialect import Dialect, ImportRule, Translator
+from mo.front.source import SourceNode
+from mo.ir.attributes import converter
+
+# Layers whose block is not named after their type.
+_BLOCKS = {
+    "Deconvolution": "convolution",
+    "ConvolutionDepthwise": "convolution",
+    "DepthwiseConvolution": "convolution",
+    "CTCGreedyDecoder": "ctcdecoder",
+    "LSTM": "recurrent",
+    "RNN": "recurrent",
+    "Normalize": "norm",
+    "PriorBoxClustered": "priorbox",
+}
+
+_TRAINING_FIELDS = (
+    *("param", "blobs_lr", "weight_decay", "blob_share_mode", "loss_weight", "propagate_down"),
+    *("phase", "loss_param", "transform_param", "engine", "filler", "weight_filler", "bias_filler"),
+)
+
+
+def folded(name: str) -> str:
+    """INNER_PRODUCT, InnerProduct and inner_product are one name."""
+    return name.replace("_", "").lower()
+
+
+class CaffeDialect(Dialect):
+    """A rule's annotations say how to read each field. `weights` gets the layer's blobs."""
+
+    def canonical(self, kind: str) -> str:
+        return kind if kind in self.rules else self._spellings().get(folded(kind), kind)
+
+    def _spellings(self) -> dict[str, str]:
+        return {folded(name): name for name in self.rules}
+
+    def attributes(self, kind: str, fields: Block) -> Block:
+        """The layer's own block opened up, and whatever else Caffe would not overlook."""
+        own = {folded(kind), _BLOCKS.get(kind)}
+        known = {*self._spellings(), *_BLOCKS.values()}
+        attributes: Block = {}
+        for name, values in fields.items():
+            topic = folded(name.removesuffix("_param")) if name.endswith("_param") else name
+            if topic in own and topic != name:
+                attributes |= single(fields, name)
+            elif topic == name or topic not in known:
+                attributes[name] = values
+        return attributes
+
+    def convert(self, b: Translator, node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
+        types = _annotations(self.rule_for(node))
+        typed = {name: _typed(node.attributes, name, types.get(name)) for name in node.attributes}
+        return super().convert(b, node._replace(attributes=typed), inputs)
+
+
+@functools.cache
+def _annotations(rule: ImportRule) -> dict[str, Any]:
+    return typing.get_type_hints(rule.function)
+
+
+def _typed(fields: Any, name: str, annotation: Any) -> Any:
+    if annotation is None or name == "weights":
+        return fields[name]
+    is_repeated = typing.get_origin(annotation) is tuple
+    value = fields[name] if is_repeated else single(fields, name)
+    try:
+        return converter(annotation)(value)
+    except (InvalidOp, TypeError, ValueError) as error:
+        raise InvalidOp(f'"{name}" is wrong: {error}') from None
+
+
+CAFFE = CaffeDialect("Caffe", ignores=[*_TRAINING_FIELDS, "weights"])
+
+caffe_layer = CAFFE.op
