@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mo.errors import InvalidOp
+from mo.errors import InvalidOp, Unsupported
 from mo.ir import Array, DType, Op, TensorType, Value
 from mo.ir.shapes import product, same_dim
 from mo.ops.boxes import cell_grid
@@ -119,11 +119,14 @@ class PriorBox(Priors, opset=1):
         """Each fixed size is tiled `density` times each way, at whole-pixel distances."""
         if len(self.density) < len(self.fixed_size):
             raise InvalidOp("each fixed size needs a density")
+        ratios = self.fixed_ratio or self._ratios()
+        if self.fixed_size and (self.min_size or len(ratios) != len(self._ratios())):
+            raise Unsupported("OpenVINO miscounts the boxes for this mix of fixed and other sizes")
         shapes = []
         for size, density in zip(self.fixed_size, map(int, self.density), strict=False):
             gap = size // density
             places = [(index + 0.5) * gap - int(size) // 2 for index in range(density)]
-            for ratio in self.fixed_ratio or self._ratios():
+            for ratio in ratios:
                 side = size if self.fixed_ratio or ratio != 1 else int(size)
                 shapes += [_shape(side, ratio, x, y) for y in places for x in places]
         return shapes

@@ -70,12 +70,14 @@ def node(
     domain: str = "",
     note: str = "",
     by_spec: Callable[..., Array | Sequence[Array]] | None = None,
+    by_reference: bool = False,
     **attributes: Any,
 ) -> Variant:
     """A model of one node. None leaves an operand or an attribute out.
 
     `by_spec` computes the outputs from the operands, where neither onnxruntime nor ONNX's
-    reference can, or where they are wrong. `note` tells apart cases that look the same.
+    reference can, or where they are wrong. `by_reference` asks that reference where onnxruntime
+    is behind the specification. `note` tells apart cases that look the same.
     """
     attributes = {key: value for key, value in attributes.items() if value is not None}
     words = [f"v{opset}", *map(label, operands), note, f"{outputs}out" * (outputs > 1)]
@@ -90,6 +92,8 @@ def node(
         made.attribute.extend(_attribute(key, value) for key, value in attributes.items())
         model = model_of([made], tensors, arrays, results, opset)
         inputs = {name: arrays[name] for name, tensor in tensors.items() if not tensor.is_constant}
+        if by_reference:
+            return referenced(model, inputs)
         if by_spec is None:
             return judged(model, inputs)
         with np.errstate(all="ignore"):
@@ -141,6 +145,10 @@ def judged(model: onnx.ModelProto, inputs: Mapping[str, Array]) -> Trial:
         )
         if not lacks_a_kernel:
             raise
+    return referenced(model, inputs)
+
+
+def referenced(model: onnx.ModelProto, inputs: Mapping[str, Array]) -> Trial:
     from onnx.reference import ReferenceEvaluator
 
     with np.errstate(all="ignore"):

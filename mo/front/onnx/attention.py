@@ -8,7 +8,12 @@ import numpy as np
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp
+from mo.front.dialect import Translator
+from mo.front.onnx.common import widened
+from mo.front.onnx.control import Closure
 from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.tensors import element_type
+from mo.front.source import SourceGraph, SourceNode
 from mo.ir import DType, Value
 from mo.ir.shapes import axis_of, require_rank
 
@@ -54,9 +59,7 @@ def attention(
         b.concat([*filter(None, [past]), _split_heads(b, new, kv_num_heads)], 2)
         for past, new in ((past_key, key), (past_value, value))
     )
-    depth = b.convert(b.size_of(queries, 3), query.dtype)
-    scaled = b.mul(queries, b(ops.Power(power=-0.5), depth) if scale is None else scale)
-    raw = b.matmul(scaled, _shared(b, keys, queries), transpose_b=True)
+    raw = _scores(b, queries, keys, scale)
     capped = b.mul(b(ops.Tanh(), b.div(raw, softcap)), softcap) if softcap > 0 else raw
 
     reach = left_window_size, 0 if is_causal else right_window_size
@@ -67,12 +70,45 @@ def attention(
     shares = b(ops.Softmax(axis=3), scores)
     if bias and (mask or key_lengths or left_window_size >= 0):
         # A query that may see no key at all gives zeros.
-        best = b.reduce(ops.ReduceMax, bias, [-1], keep_dims=True)
-        shares = b.select(b(ops.Equal(), best, -np.inf), 0, shares)
+        hidden = b(ops.IsInf(), bias)
+        shares = b.select(b.reduce(ops.ReduceLogicalAnd, hidden, [-1], keep_dims=True), 0, shares)
 
     y = b.matmul(b.convert(shares, values.dtype), _shared(b, values, queries))
     shown = (raw, capped, scores, shares)[qk_matmul_output_mode]
     return _merge_heads(b, y) if query.rank == 3 else y, keys, values, shown
+
+
+@onnx_op("ai.onnx.preview.FlexAttention")
+def flex_attention(
+    b: Translator,
+    queries: Value,
+    keys: Value,
+    values: Value,
+    *,
+    node: SourceNode,
+    prob_mod: SourceGraph | None = None,
+    scale: float | None = None,
+    score_mod: SourceGraph | None = None,
+    softmax_precision: int = 0,
+) -> Value:
+    closure = Closure(b, node)
+
+    def modified(x: Value, body: SourceGraph | None) -> Value:
+        return x if body is None else closure.call(body, closure.values, [x])[0]
+
+    scores = widened(b, _scores(b, queries, keys, scale))
+    if softmax_precision:
+        scores = b.convert(scores, element_type(softmax_precision))
+    shares = modified(b(ops.Softmax(axis=3), modified(scores, score_mod)), prob_mod)
+    shared = b.convert(_shared(b, values, queries), shares.dtype)
+    return b.convert(b.matmul(shares, shared), values.dtype)
+
+
+def _scores(b: Builder, queries: Value, keys: Value, scale: float | None) -> Value:
+    """The scale goes first, which keeps the products within FP16."""
+    depth = b.convert(b.size_of(queries, 3), queries.dtype)
+    scaled = b.mul(queries, b(ops.Power(power=-0.5), depth) if scale is None else scale)
+    return b.matmul(scaled, _shared(b, keys, queries), transpose_b=True)
 
 
 def _shared(b: Builder, x: Value, queries: Value) -> Value:

@@ -12,6 +12,8 @@ from mo.front.onnx.registry import onnx_op
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
 
+_NEXT_ABOVE_ONE = 1 + 2.0**-23
+
 
 @onnx_op("NonMaxSuppression", since=10)
 def non_max_suppression(
@@ -31,6 +33,8 @@ def non_max_suppression(
     ]
     if scores.shape[2] is not None:  # exporters say "all" as 2^63 - 1, which runtimes narrow
         limits[0] = b.minimum(limits[0], scores.shape[2])
+    # OpenVINO suppresses at the threshold itself, and ONNX only above it.
+    limits[1] = b.add(b.mul(limits[1], _NEXT_ABOVE_ONE), np.finfo(np.float32).tiny)
     encoding = "center" if center_point_box else "corner"
     op = ops.NonMaxSuppression(box_encoding=encoding, sort_result_descending=False)
     return b(op, boxes, scores, *limits)

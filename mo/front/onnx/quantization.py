@@ -12,10 +12,12 @@ from mo.front import idioms
 from mo.front.onnx.casting import cast_to
 from mo.front.onnx.common import scalar
 from mo.front.onnx.convolution import conv
-from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.front.onnx.tensors import element_type
 from mo.ir import DType, Value
 from mo.ir.shapes import axis_of
+
+DIALECT.refused["DequantizePacked"] = "GGUF's packed weights are not supported"
 
 
 def _real(b: Builder, value: Value) -> Value:

@@ -215,11 +215,12 @@ def _coordinates(b: Builder, how: str, axis: Axis) -> Value:
         start, end = axis.crop or (b.const(0.0), b.const(1.0))
         steps = b.mul(b.mul(b.select(is_single, 0.5, index), b.sub(end, start)), last)
         return b.add(b.mul(start, last), b.div(steps, gaps))
+    if how == _SYMMETRIC:
+        from_middle = b.sub(index, b.mul(b.sub(count, 1), 0.5))
+        return b.add(b.div(from_middle, axis.scale), b.mul(last, 0.5))
     centre = b.div(b.add(index, 0.5), axis.scale)
     if how == "tf_half_pixel_for_nn":
         return centre
-    if how == _SYMMETRIC:
-        centre = b.add(centre, b.mul(b.sub(size, b.div(count, axis.scale)), 0.5))
     at = b.sub(centre, 0.5)
     return b.select(is_single, 0, at) if how == "pytorch_half_pixel" else at
 

@@ -1,0 +1,78 @@
+"""Attention, and the ops that prepare its keys."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from conformance.cases.case import Variant
+from conformance.cases.onnx.node import node, onnx_cases
+from conformance.cases.tensors import C, Tensor, X
+from conformance.cases.tolerances import COMPOSITE, EXACT, SUMMED
+
+UNIT = (-1.5, 1.5)
+
+
+def _heads(heads: int, shared: int, rank: int, **more: Any) -> tuple[list[Tensor], dict[str, Any]]:
+    """Queries of 3 steps, and keys and values of 5."""
+    shapes = (2, heads, 3, 4), (2, shared, 5, 4), (2, shared, 5, 6)
+    if rank == 4:
+        return [X(shape, between=UNIT, **more) for shape in shapes], {}
+    flat = [X((n, steps, h * size), between=UNIT, **more) for n, h, steps, size in shapes]
+    return flat, {"q_num_heads": heads, "kv_num_heads": shared}
+
+
+@onnx_cases("Attention", accuracy=COMPOSITE)
+def attention(op: str) -> Iterator[Variant]:
+    seen = np.tri(3, 5, 1, dtype=bool)
+    for (heads, shared), rank in itertools.product(((2, 2), (4, 2), (3, 1)), (3, 4)):
+        operands, given = _heads(heads, shared, rank)
+        for more in ({}, {"is_causal": 1}, {"scale": 0.25}, {"softcap": 1.5}):
+            yield node(op, *operands, opset=23, **given, **more)
+        for mask in (C((3, 5)), X((2, 1, 3, 5)), X(of=seen)):
+            yield node(op, *operands, mask, opset=23, **given)
+        past = X((2, shared, 2, 4), between=UNIT), X((2, shared, 2, 6))
+        yield node(op, *operands, X((3, 7)), *past, opset=23, outputs=3, **given)
+    operands, _ = _heads(2, 2, 4)
+    past = X((2, 2, 2, 4), between=UNIT), X((2, 2, 2, 6))
+    for mode in range(4):
+        given = {"outputs": 4, "qk_matmul_output_mode": mode}
+        yield node(op, *operands, X((3, 7)), *past, opset=23, **given)
+    yield node(op, *_heads(2, 2, 4, dynamic=[0, 2])[0], opset=23, is_causal=1)
+    yield node(op, *_heads(2, 2, 4, dtype="f16")[0], opset=23)
+    yield node(op, *operands, None, None, None, X(of=[5, 2]), opset=24)
+    yield node(op, *operands, X((3, 4)), opset=24, by_reference=True)
+    yield node(op, *operands, X(of=np.tri(3, 5, -1, dtype=bool)), opset=24, by_reference=True)
+    for left, right in ((1, -1), (-1, 1), (1, 0)):
+        given = {"left_window_size": left, "right_window_size": right}
+        yield node(op, *operands, opset=25, **given, by_reference=True)
+
+
+@onnx_cases("ai.onnx.preview.FlexAttention", accuracy=COMPOSITE)
+def flex_attention(op: str) -> Iterator[Variant]:
+    domain, _, name = op.rpartition(".")
+    for (heads, shared), scale in itertools.product(((2, 2), (4, 2)), (None, 0.25)):
+        operands, _ = _heads(heads, shared, 4)
+        yield node(name, *operands, opset=26, domain=domain, scale=scale, by_reference=True)
+
+
+@onnx_cases("RotaryEmbedding", accuracy=SUMMED)
+def rotary_embedding(op: str) -> Iterator[Variant]:
+    for interleaved, turned, rank in itertools.product((0, 1), (0, 4), (3, 4)):
+        x, half = X((2, 2, 3, 8) if rank == 4 else (2, 3, 16)), (turned or 8) // 2
+        given = {"opset": 23, "interleaved": interleaved, "rotary_embedding_dim": turned}
+        given |= {"num_heads": 2} if rank == 3 or turned else {}
+        yield node(op, x, *[C((2, 3, half), between=(-1, 1))] * 2, **given)
+        tables = [C((9, half), between=(-1, 1))] * 2
+        yield node(op, x, *tables, X((2, 3), "i64", between=(0, 8)), **given)
+
+
+@onnx_cases("TensorScatter", accuracy=EXACT)
+def tensor_scatter(op: str) -> Iterator[Variant]:
+    cache, update = X((2, 2, 5, 3)), X((2, 2, 2, 3))
+    yield node(op, cache, update, opset=24)
+    for make in (C, X):
+        yield node(op, cache, update, make(of=[3, 1]), opset=24)
+        yield node(op, cache, update, make(of=[4, 7]), opset=24, mode="circular")
+        yield node(op, X((2, 4, 3)), X((2, 1, 3)), make(of=[0, 3]), opset=24, axis=1)
