@@ -32,7 +32,7 @@ def multiply_adds(record: Record) -> int:
 
 
 def window_reads(record: Record) -> int:
-    """The elements that the windows of a pooling or LRN stage visit, one axis at a time."""
+    """The elements that the windows of a pooling or LRN stage visit."""
     stage = record.stage
     if isinstance(stage, convolution.MaxPool | convolution.AvgPool):
         window = stage.kernel_x + stage.kernel_y
@@ -41,7 +41,7 @@ def window_reads(record: Record) -> int:
     elif isinstance(stage, ResponseNorm):
         window = stage.size * (2 if isinstance(stage, InnerLRN) else 1)
     elif isinstance(stage, MyriadXHwOp) and len(record.buffers) == 2 and stage.descriptors:
-        window = stage.descriptors[0].kernel_x + stage.descriptors[0].kernel_y
+        window = stage.descriptors[0].kernel_x * stage.descriptors[0].kernel_y
     else:
         return 0
     return abs(window * math.prod(record.buffers[1].descriptor.dims))

@@ -77,13 +77,13 @@ def _buffer_faults(blob: Blob, role: str, buffer: Buffer) -> Iterator[str]:
         yield "is written, but its location is the constants"
 
 
-def _work(record: Record) -> int:
-    elements = sum(
-        max(buffer.descriptor.element_count, 0)
-        for role, buffer in record.operands()
-        if role != "tmp"
-    )
-    elements += window_reads(record)
+def _work(blob: Blob, record: Record, is_repeated: bool) -> int:
+    elements = window_reads(record)
+    for role, buffer in record.operands():
+        if buffer.dims_address and is_repeated:  # assume the most, or a loop could hide any amount
+            elements += blob.room_at(buffer.address) // buffer.descriptor.dtype.size
+        elif role != "tmp":
+            elements += max(buffer.descriptor.element_count, 0)
     return _WORK_OF_STAGE + _WORK_OF_ELEMENT * elements + multiply_adds(record)
 
 
@@ -91,7 +91,8 @@ def _work_faults(blob: Blob) -> Iterator[Finding]:
     total = blob.bss_size * blob.batch
     for section in sections(blob):
         for index, record in section.records:
-            total += _work(record) * section.repeats * blob.batch
+            runs = section.repeats * blob.batch
+            total += _work(blob, record, runs > 1) * runs
             if total > MAX_WORK:
                 cause = f"its sizes, {section.repeats} iterations and a batch of {blob.batch}"
                 yield Finding.at(index, record, f"{cause} bring the work over {MAX_WORK:.0e} steps")

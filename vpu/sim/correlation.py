@@ -8,7 +8,7 @@ The rows of a result end in a few junk columns, which are computed and then skip
 import functools
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Planes:
         rank = len(cuts)
         self._steps = tuple(slide.steps for slide in slides)
         self._byte_strides = tuple(4 * stride for stride in strides)
-        self._copies = []
+        self._copies: list[tuple[tuple[Any, ...], tuple[Any, ...]]] = []
         for phases in itertools.product(*(range(len(cut.copies)) for cut in cuts)):
             copies = [cut.copies[phase] for cut, phase in zip(cuts, phases, strict=True)]
             sources, targets = zip(*copies, strict=True)

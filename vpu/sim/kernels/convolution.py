@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from vpu.blob.limits import MAX_WORK
 from vpu.sim.arithmetic import matmul
 from vpu.sim.correlation import Filters
 from vpu.sim.kernels.activation import per_channel
@@ -169,6 +170,7 @@ def gemm(stage: stages.GEMM, a: Tensor, b: Tensor, *rest: Tensor) -> None:
     size = math.prod(batch) * left.shape[-2] * right.shape[-1]
     fits = left.shape[-1] == right.shape[-2] and size == math.prod(y.shape)
     require(fits, f"{list(left.shape)} times {list(right.shape)} does not give {list(y.shape)}")
+    require(size * left.shape[-1] <= MAX_WORK, "at these run-time shapes it is too much work")
     values = matmul(left, right, y.silicon).reshape(y.shape)
     if stage.alpha != 1:
         values = values * stage.alpha

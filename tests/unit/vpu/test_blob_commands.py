@@ -1,0 +1,123 @@
+"""vpu run, vpu inspect and vpu verify."""
+
+import dataclasses
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from tests.unit.vpu.handmade import one_stage, small_network
+from vpu.blob.listing import listing
+from vpu.blob.picture import boxes, to_dot
+from vpu.cli import main
+from vpu.stages import activation
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    one_stage(activation.Power(scale=1000), (2,)).save("gain.blob")
+    small_network().save("net.blob")
+    (tmp_path / "inputs").mkdir()
+    for number in range(4):
+        np.save(f"inputs/{number}.npy", [number, -1.0])
+
+
+def vpu(line):
+    return main(line.split())
+
+
+def test_run_writes_the_outputs_by_name():
+    assert vpu("run gain.blob --inputs inputs/2.npy -o out.npz") == 0
+    assert np.load("out.npz")["y"].tolist() == [2000, -1000]
+
+
+def test_run_takes_the_silicon_options_and_notes_overflow(capsys):
+    np.savez("large.npz", x=[100.0, 1.0])
+    assert vpu("run gain.blob --inputs large.npz -o out.npz --saturate") == 0
+    assert np.load("out.npz")["y"].tolist() == [65504, 1000]
+    assert vpu("run gain.blob --inputs large.npz --trace --save-trace trace.npz") == 0
+    printed = capsys.readouterr()
+    assert "1 inf or NaN" in printed.err
+    row = next(line for line in printed.out.splitlines() if line.startswith("0:Power:y"))
+    assert row.split()[2:] == ["1000", "1000", "1", "0", "0"]
+    assert np.load("trace.npz")["0:Power:x"].tolist() == [100, 1]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_folder_gives_one_file_for_each_input(jobs):
+    assert vpu(f"run gain.blob --inputs inputs -o deep/results --jobs {jobs}") == 0
+    assert [np.load(f"deep/results/{n}.npz")["y"][0] for n in range(4)] == [0, 1000, 2000, 3000]
+
+
+def test_a_folder_can_be_stacked_in_one_file():
+    assert vpu("run gain.blob --inputs inputs -o all.npz") == 0
+    assert np.load("all.npz")["y"][:, 0].tolist() == [0, 1000, 2000, 3000]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_one_bad_file_leaves_nothing_behind(tmp_path, capsys, jobs):
+    np.save("inputs/3.npy", [1.0])
+    before = set(tmp_path.rglob("*"))
+    assert vpu(f"run gain.blob --inputs inputs -o results --jobs {jobs}") == 2
+    assert "3.npy" in capsys.readouterr().err
+    assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run gain.blob --inputs inputs/0.npy --trace 5", "names no stages"),
+        ("run gain.blob --inputs inputs -o inputs", "among the inputs"),
+        ("run inputs/0.npy --inputs inputs/0.npy", "not a Myriad X blob"),
+        ("inspect net.blob --graph net.jpg", ".svg or .dot"),
+        ("verify missing.blob", "cannot read"),
+    ],
+)
+def test_bad_input_exits_2(capsys, line, cause):
+    assert vpu(line) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_inspect_gives_versioned_json(capsys):
+    assert vpu("inspect net.blob --json") == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["format_version"] == 1
+    assert summary["inputs"][0]["shape"] == [1, 4, 6, 6]
+    assert summary["multiply_adds"] == {"engine": 4 * 36 * 4 * 9, "shaves": 0}
+    assert summary["memory"]["cmx_used"] == 2 * 4 * 6 * 16
+    assert summary["stages"][4]["parameters"] == {"axis": 2}
+
+
+def test_the_listing_is_stable():
+    assert listing("gain.blob") == (
+        "blob listing 1\n"
+        "version 6.0, batch 1, 2 SHAVEs, 4 CMX slices, 0 bytes of BSS\n"
+        'input0 "x": FP16[2] C\n'
+        'output0 "y": FP16[2] C\n'
+        "0 Power(bias=0, scale=1000, power=1) x=FP16[2] C @input0+0 -> y=FP16[2] C @output0+0\n"
+    )
+
+
+def test_the_graph_follows_the_data():
+    assert [box.producers for box in boxes(small_network())] == [[], *([n] for n in range(7))]
+
+
+def test_names_stay_text(capsys):
+    name = '<b a="1">&\\\x1b'
+    blob = small_network(name)
+    blob.save("odd.blob")
+    assert vpu("inspect odd.blob --graph odd.svg") == 0
+    assert "\x1b" not in capsys.readouterr().out
+    assert '<b a="1">&\\\\x1b' in list(ElementTree.parse("odd.svg").getroot().itertext())
+    assert r'label="<b a=\"1\">&amp;\\\\x1b\n' in to_dot(blob)
+
+
+def test_verify_exits_by_what_it_finds(tmp_path, capsys):
+    assert vpu("verify net.blob") == 0
+    dataclasses.replace(small_network(), bss_size=64).save("small.blob")
+    assert vpu("verify small.blob") == 1
+    assert "fault: stage 2 (Copy): y leaves its arena" in capsys.readouterr().out
+    (tmp_path / "cut.blob").write_bytes((tmp_path / "net.blob").read_bytes()[:500])
+    assert vpu("verify cut.blob") == 2

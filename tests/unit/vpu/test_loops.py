@@ -1,0 +1,130 @@
+"""The vectorised loops and their numpy forms."""
+
+import itertools
+import os
+
+import numpy as np
+import pytest
+
+from vpu import Silicon
+from vpu.sim import loops
+from vpu.sim.correlation import Filters
+from vpu.sim.windows import Slide
+
+EXTENSION = loops.extension
+needs_extension = pytest.mark.skipif(EXTENSION is None, reason="no extension for this machine")
+
+
+@pytest.fixture(params=["numpy", "avx2", "widest"])
+def each_form(request, monkeypatch):
+    if request.param == "numpy":
+        monkeypatch.setattr(loops, "extension", None)
+    elif EXTENSION is None:
+        pytest.skip("no extension for this machine")
+    else:
+        EXTENSION.allow_avx512(request.param == "widest")
+        request.addfinalizer(lambda: EXTENSION.allow_avx512(True))  # noqa: PT021
+
+
+def both_ways(monkeypatch, compute):
+    with np.errstate(all="ignore"):
+        vectorised = compute()
+        monkeypatch.setattr(loops, "extension", None)
+        return vectorised, compute()
+
+
+def cast(function, values, dtype):
+    out = np.zeros(values.shape, dtype)
+    function(values, out)
+    return out.view(f"u{out.itemsize}")
+
+
+@pytest.mark.skipif("MO_VPU_EXPECT_EXTENSION" not in os.environ, reason="it is optional")
+def test_the_extension_was_built():
+    assert EXTENSION is not None
+
+
+@needs_extension
+def test_every_half_widens_to_the_same_bits(monkeypatch):
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    np.testing.assert_array_equal(*both_ways(monkeypatch, lambda: cast(loops.widen, halves, "f4")))
+
+
+@needs_extension
+def test_floats_at_and_beside_every_tie_narrow_to_the_same_bits(monkeypatch):
+    leading_bits = np.arange(1 << 20, dtype=np.uint32) << 12
+    floats = (leading_bits[:, None] + np.uint32([0, 1, 0xFFF])).view(np.float32)
+    np.testing.assert_array_equal(*both_ways(monkeypatch, lambda: cast(loops.narrow, floats, "f2")))
+
+
+@needs_extension
+@pytest.mark.parametrize("saturate", [False, True])
+def test_fp16_sums_have_the_same_bits(monkeypatch, saturate):
+    rng = np.random.default_rng(0)
+    a, b = (rng.normal(0, 80, shape).astype("f2").astype("f4") for shape in [(11, 70), (70, 13)])
+
+    def product():
+        out = np.empty((11, 13), np.float32)
+        loops.matmul_in_fp16(a, b, out, saturate)
+        return out
+
+    vectorised, plain = both_ways(monkeypatch, product)
+    np.testing.assert_array_equal(vectorised, plain)
+    assert np.isinf(plain).any() != saturate
+
+
+@pytest.mark.usefixtures("each_form")
+@pytest.mark.parametrize("width", [0, 1, 7, 8, 9, 23])
+def test_casts_follow_strides_and_touch_nothing_else(width):
+    floats = np.random.default_rng(0).standard_normal((2 * width, 3, 4), np.float32)[::2].T
+    arena = np.zeros((4, 3, width + 3), np.float16)
+    loops.narrow(floats, arena[..., :width])
+    np.testing.assert_array_equal(arena, np.pad(floats.astype("f2"), [(0, 0), (0, 0), (0, 3)]))
+    wide = np.empty((width, 3, 4), np.float32).T
+    loops.widen(arena[..., :width], wide)
+    np.testing.assert_array_equal(wide, floats.astype("f2"))
+
+
+def by_definition(image, weights, slides):
+    result = np.zeros((len(weights), *(slide.steps for slide in slides)))
+    for place, tap in itertools.product(
+        np.ndindex(result.shape[1:]), np.ndindex(weights.shape[2:])
+    ):
+        axes = zip(place, tap, slides, strict=True)
+        source = [step * s.stride + offset * s.dilation - s.pad for step, offset, s in axes]
+        if all(0 <= index < size for index, size in zip(source, image.shape[1:], strict=True)):
+            result[:, *place] += weights[:, :, *tap] @ image[:, *source]
+    return result
+
+
+@pytest.mark.usefixtures("each_form")
+@pytest.mark.parametrize("seed", range(24))
+def test_correlation_follows_its_definition(seed):
+    rng = np.random.default_rng(seed)
+    rank, depthwise = 1 + seed % 3, seed % 4 == 0
+    longest = (70, 12, 4)[rank - 1]
+    low, high = (1, 1, -1, 1, 1), (5, 4, 4, longest, 3)
+    slides = [Slide(*rng.integers(low, high).tolist()) for _ in range(rank)]
+    inputs, outputs = rng.integers(1, 12, 2)
+    image = rng.integers(-9, 9, (inputs, *rng.integers(1, 2 * longest, rank))).astype(np.float16)
+    kernel = [slide.kernel for slide in slides]
+    weights = rng.integers(-9, 9, (inputs, 1, *kernel) if depthwise else (outputs, inputs, *kernel))
+    dense = weights * np.eye(inputs).reshape(inputs, inputs, *[1] * rank) if depthwise else weights
+    result = Filters(weights, Silicon(), depthwise=depthwise).correlate(image, slides)
+    np.testing.assert_array_equal(result, by_definition(image.astype(float), dense, slides))
+
+
+@pytest.mark.usefixtures("each_form")
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ((1, 1, -np.inf, np.inf), [-np.inf, -4, 8, np.inf, np.nan]),
+        ((0, 1, -np.inf, np.inf), [0, 0, 8, np.inf, np.nan]),
+        ((1, 10, -np.inf, np.inf), [-np.inf, -4, 80, np.inf, np.nan]),
+        ((1, 1, 0, 6), [0, 0, 6, 6, np.nan]),
+    ],
+)
+def test_the_engine_finishes_in_order_and_keeps_nan(steps, expected):
+    rows = np.float32([[-np.inf, -3, 3, np.inf, np.nan, 0, 0, 0]])
+    loops.finish(rows, np.float32([1]), np.float32([2]), *steps)
+    np.testing.assert_array_equal(rows[0, :5], expected)
