@@ -14,7 +14,7 @@ from conformance.chip import ChipLevel
 from conformance.conversion import ConversionLevels
 from conformance.device import Device
 from conformance.graphs import is_small
-from conformance.headroom import node_rows, tightest
+from conformance.headroom import node_rows
 from conformance.inputs import Case, Data, generated_cases, given_cases
 from conformance.report import LEVELS, Caution, Report, Verdict
 from conformance.subject import Subject
@@ -214,8 +214,7 @@ class _Run:
         self, report: Report, chip: ChipLevel, conversion: ConversionLevels, details: bool
     ) -> None:
         if report.passed:  # otherwise the blob has merely inherited the fault
-            has_hazard = any((row.headroom or 0) < 1 for row in tightest(report.nodes, 1))
-            chip.conclude(report, has_hazard)
+            chip.conclude(report, conversion.hazardous)
         report.levels.append(chip.tally.level())
         report.blob = chip.device.blob
         if details or is_small(report.graph):

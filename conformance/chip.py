@@ -1,8 +1,9 @@
 """The `vpu` level: a blob on the simulator, and what to say when it strays."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -55,8 +56,8 @@ class ChipLevel:
     def worst(self) -> Outcome:
         return max(self.tally.outcomes, key=lambda outcome: outcome.severity)
 
-    def conclude(self, report: Report, has_hazard: bool) -> None:
-        """Add the culprit and the warnings. `has_hazard`: some FP32 tensor is beyond FP16."""
+    def conclude(self, report: Report, hazardous: Collection[Case]) -> None:
+        """Add the culprit and the warnings. On `hazardous` cases some tensor is beyond FP16."""
         self.tally.remarks += self._agreement.remarks()
         decisive = self.tally.decisive()
         if decisive.verdict is Verdict.FAIL:
@@ -64,7 +65,9 @@ class ChipLevel:
             self._find_limit(report, decisive, report.culprit)
         elif decisive.verdict is Verdict.WARN:
             # Healthy deep networks come here by rounding, and bisecting them would say no more.
-            is_worthwhile = has_hazard or is_small(self.device.graph) or decisive.case in self._ties
+            is_worthwhile = decisive.case in (*hazardous, *self._ties) or is_small(
+                self.device.graph
+            )
             culprit = self._blame(decisive, self.device) if is_worthwhile else None
             error = error_text(decisive.difference.error)
             message = f"on {decisive.case.label} the error is {error}, above {self.tally.warning:g}"
@@ -76,8 +79,7 @@ class ChipLevel:
             )
             report.warnings.append(Caution(message, culprit))
             self._find_limit(report, outcome, culprit)
-        if has_hazard or is_small(self.subject.baked):
-            self._find_cures(report)
+        self._find_cures(report, hazardous)
         if decisive.case not in self._ties:
             self._try_other_silicon(report, decisive)
 
@@ -96,8 +98,8 @@ class ChipLevel:
         threshold = min(THRESHOLD, self.tally.tolerance)
         least = _EXPLAINS * min(outcome.difference.error, 1)
         culprit = self._ties.get(case)
-        if not culprit and max(compiled.error, self._source(case, device.silicon).error) >= least:
-            source = self._source(case, device.silicon)
+        source = functools.partial(self._source, case, device.silicon)
+        if not culprit and (compiled.error >= least or source().error >= least):
             culprit = blame_precision(compiled, source, threshold)
         if not culprit:
             culprit = self._blame_stages(outcome, device, compiled)
@@ -148,10 +150,12 @@ class ChipLevel:
         if passing > -_OCTAVES:
             report.input_limit = peak * 2**passing, peak * 2**failing
 
-    def _find_cures(self, report: Report) -> None:
+    def _find_cures(self, report: Report, hazardous: Collection[Case]) -> None:
         """Name the faults that the model has as written, but that the blob avoids."""
         named = {caution.culprit.node for caution in report.warnings if caution.culprit}
         passed = [outcome for outcome in self.tally.outcomes if outcome.verdict is Verdict.PASS]
+        if not is_small(self.subject.baked):
+            passed = [outcome for outcome in passed if outcome.case in hazardous][:1]
         for case, difference, _ in passed[:_MOST_SURVEYED]:
             source = self._source(case, self.device.silicon)
             found = (

@@ -21,6 +21,7 @@ from mo.ir.execute import execute
 from mo.options import Options
 from mo.save import save_model
 from vpu.repair.ranges import Ranges
+from vpu.sim.silicon import FP16_MAX
 
 FP32_TOLERANCE = 1e-3
 
@@ -39,6 +40,8 @@ class ConversionLevels:
         """`writing` holds keywords for `save_model`; `tolerance` is that of the chip."""
         self.subject = subject
         self.ranges = Ranges(subject.imported)
+        #: The cases on which some tensor is too large for FP16.
+        self.hazardous: list[Case] = []
         self.warnings: list[Caution] = []
         self._runners: dict[str, Runner] = {"imported": self._run_imported}
         if "rewritten" in names:
@@ -60,6 +63,8 @@ class ConversionLevels:
             got = run(inputs)
             if tally := self.tallies.get(name):
                 tally.add(case, tally.measure(got, expected))
+        if self.ranges.latest_peak > FP16_MAX:
+            self.hazardous.append(case)
         if self._openvino:
             try:
                 got = self._openvino.run(inputs, list(expected))

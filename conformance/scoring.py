@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance.compare import Difference, compare, worst
+from conformance.compare import Difference, compare, compare_tensor, worst
 from conformance.inputs import ZEROS, Case
 from conformance.report import Level, Trial, Verdict
 from mo.ir import Array, Graph
-from vpu.accuracy import detection_cutoffs, detection_gaps, detections
+from vpu.accuracy import detection_cutoffs, detection_gaps, detections, floor_of
 
 _TOP = 5
 
@@ -38,22 +38,18 @@ class Tally:
 
     def measure(self, got: Mapping[str, Array], expected: Mapping[str, Array]) -> Difference:
         """The worst output. Detections are compared as sets."""
-        cutoffs = detection_cutoffs(self.graph)
-        lists = {
-            name: cutoff
-            for name, cutoff in cutoffs.items()
-            if name in got and expected[name].size % 7 == 0
-        }
-        got_plain, expected_plain = (
-            {name: array for name, array in side.items() if name not in lists}
-            for side in (got, expected)
-        )
-        found = compare(got_plain, expected_plain, strict=self.strict)
-        for name, cutoff in lists.items():
-            error = float(detection_gaps(got[name], expected[name], cutoff).max(initial=0))
-            counts = [len(detections(side[name])) for side in (got, expected)]
-            found.append(Difference(name, error, "{} detections for {}, as sets".format(*counts)))
-        return worst(found)
+        if got.keys() != expected.keys():
+            return worst(compare(got, expected))
+        return worst(self._difference(name, got[name], want) for name, want in expected.items())
+
+    def _difference(self, name: str, got: Array, expected: Array) -> Difference:
+        cutoff = detection_cutoffs(self.graph).get(name)
+        if cutoff is None or expected.shape[-1:] != got.shape[-1:]:
+            floor = floor_of(self.graph.outputs[name])
+            return compare_tensor(name, got, expected, strict=self.strict, floor=floor)
+        error = float(detection_gaps(got, expected, cutoff).max(initial=0))
+        detail = f"{len(detections(got))} detections for {len(detections(expected))}, as sets"
+        return Difference(name, error, detail)
 
     def verdict_on(self, difference: Difference) -> Verdict:
         if difference.within(self.warning):
@@ -103,7 +99,7 @@ class Agreement:
 
     def add(self, got: Mapping[str, Array], expected: Mapping[str, Array]) -> None:
         for name, want in expected.items():
-            if name in self.cutoffs:
+            if name in self.cutoffs and want.shape[-1:] == got[name].shape[-1:]:
                 gaps = detection_gaps(got[name], want, self.cutoffs[name])
                 self._count(name, "detections matched", list(gaps <= self.tolerance))
             elif _is_scores(want) and got[name].shape == want.shape:
@@ -130,5 +126,5 @@ class Agreement:
 
 def _is_scores(array: Array) -> bool:
     """One row of class scores for each item of the batch."""
-    is_rows = array.ndim >= 2 and array.size > 0 and math.prod(array.shape[2:]) == 1
+    is_rows = array.ndim in (2, 4) and array.size > 0 and math.prod(array.shape[2:]) == 1
     return is_rows and array.shape[1] > 1 and array.dtype.kind == "f"

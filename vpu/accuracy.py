@@ -6,14 +6,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from mo import ops
-from mo.ir import Array, Graph
+from mo.ir import Array, Graph, Op, Value
 
 #: An output whose largest magnitude is below this is measured against this instead. Otherwise
 #: noise in an output that is near zero throughout would count as a large error.
 NEAR_ZERO = 1e-3
+#: The same for a sigmoid, whose scale is 1 even in a picture where nothing is found.
+NEAR_ZERO_SIGMOID = 5e-2
 
 _ROW = 7  # of a detection: image, label, score and four coordinates
 _LONG_LIST = 50
+_RELABELS = ops.Convert | ops.Reshape | ops.Squeeze | ops.Unsqueeze | ops.Transpose
 
 
 def magnitude(array: Array) -> float:
@@ -41,19 +44,32 @@ def error(graph: Graph, got: Mapping[str, Array], expected: Mapping[str, Array])
         elif got[name].shape != want.shape:
             return math.inf
         else:
-            errors.append(gaps(got[name], want).max(initial=0) / max(magnitude(want), NEAR_ZERO))
+            errors.append(
+                gaps(got[name], want).max(initial=0)
+                / max(magnitude(want), floor_of(graph.outputs[name]))
+            )
     return float(max(errors))
+
+
+def floor_of(output: Value) -> float:
+    """The least magnitude that an output's error is measured against."""
+    return NEAR_ZERO_SIGMOID if isinstance(_producer(output), ops.Sigmoid) else NEAR_ZERO
+
+
+def _producer(value: Value) -> Op:
+    while isinstance(value.op, _RELABELS):
+        value = value.node.inputs[0]
+    return value.op
 
 
 def detection_cutoffs(graph: Graph) -> dict[str, float]:
     """The outputs that are lists of detections, each with the lowest score that it may hold."""
-    cutoffs = {}
-    for name, value in graph.outputs.items():
-        while isinstance(value.op, ops.Convert | ops.Reshape | ops.Squeeze | ops.Unsqueeze):
-            value = value.node.inputs[0]
-        if isinstance(value.op, ops.DetectionOutput):
-            cutoffs[name] = value.op.confidence_threshold
-    return cutoffs
+    producers = {name: _producer(value) for name, value in graph.outputs.items()}
+    return {
+        name: op.confidence_threshold
+        for name, op in producers.items()
+        if isinstance(op, ops.DetectionOutput)
+    }
 
 
 def detections(array: Array) -> Array:

@@ -15,7 +15,7 @@ from mo.ir.compute import compute
 from mo.ir.execute import execute
 from vpu import accuracy
 from vpu.sim.arithmetic import rounded
-from vpu.sim.silicon import FP16_MAX, Silicon
+from vpu.sim.silicon import Silicon
 
 Rounding = Callable[[Array], Array]
 
@@ -52,7 +52,6 @@ class Emulation:
         self.nodes = varying(graph)
         #: The error of each node's result when all of them use FP16.
         self.errors: dict[Node, float] = {}
-        self.overflowing: set[Node] = set()
         self._varying = {*self.nodes, *(value.node for value in graph.inputs.values())}
         self._constants: dict[tuple[Value, Rounding], Array] = {}
         self.exact, self.error = self._side_by_side()
@@ -77,6 +76,16 @@ class Emulation:
             probe, self.inputs, lambda node, arrays: self._step(node, arrays, inside, self.rounding)
         )
         return Sight(list(operands.values()), compute(watched, list(operands.values())))
+
+    def suspect(self, threshold: float) -> Node | None:
+        """The first node from which errors above the threshold lead unbroken to an output."""
+        tainted = {value.node for value in self.graph.outputs.values()}
+        first = None
+        for node in reversed(self.nodes):
+            if node in tainted and self.errors.get(node, math.inf) > threshold:
+                tainted.update(value.node for value in node.inputs)
+                first = node
+        return first
 
     def is_constant(self, value: Value) -> bool:
         return value.node not in self._varying
@@ -148,5 +157,3 @@ class Emulation:
         if not math.isfinite(gap + peak):  # the slow way, which knows of NaN and infinity
             gap, peak = float(accuracy.gaps(got, want).max()), accuracy.magnitude(want)
         self.errors[node] = gap / peak if peak else 0.0
-        if peak > FP16_MAX:
-            self.overflowing.add(node)

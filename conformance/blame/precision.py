@@ -4,7 +4,7 @@ The culprit is the first node after which running all the rest in FP32 no longer
 within 1%. It is not always where the first NaN appears, and the outputs may all be finite.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
 
 def blame_precision(
-    compiled: Emulation, source: Emulation, threshold: float = THRESHOLD
+    compiled: Emulation, source: Callable[[], Emulation], threshold: float = THRESHOLD
 ) -> Culprit | None:
     """Find the fault in the graph that was compiled, then name it in the source's terms.
 
@@ -45,16 +45,16 @@ def blame_precision(
     """
     fused = first_fault(compiled, threshold)
     if fused is None:  # lowering may have split a fused node up again
-        found = first_fault(source, threshold)
+        found = first_fault(source(), threshold)
         return found and found.culprit
     names = {origin.name for origin in fused.node.origins}
-    if is_small(source.graph):
-        found = first_fault(source, threshold)
+    if is_small(compiled.graph):
+        found = first_fault(source(), threshold)
         if found and found.culprit.node in names:
             return found.culprit
     if len(names) > 1:
-        inside = [node for node in source.nodes if node.origin.name in names]
-        found = first_fault(source, threshold, inside)
+        inside = [node for node in source().nodes if node.origin.name in names]
+        found = first_fault(source(), threshold, inside)
         if found and found.culprit.cause is not Cause.ROUNDING:
             return found.culprit
     return fused.culprit
@@ -85,7 +85,9 @@ def _first_above(emulation: Emulation, nodes: Sequence[Node], threshold: float) 
         # Errors can cancel, so only trying each in turn is sure to find the first.
         count = next(filter(fails, range(1, len(nodes))), len(nodes))
     else:
-        guess = next((i + 1 for i, node in enumerate(nodes) if node in emulation.overflowing), None)
+        # A hard fault stands out from the rounding before it, which may be large at some nodes.
+        suspect = emulation.suspect(max(threshold, min(emulation.error, 1) / 2))
+        guess = nodes.index(suspect) + 1 if suspect in nodes else None
         count = first_failing(len(nodes), fails, guess)
     node = nodes[count - 1]
     cause, detail, values = _diagnose(emulation, nodes[:count], threshold)

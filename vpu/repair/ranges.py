@@ -29,8 +29,10 @@ class Extent(NamedTuple):
         low, high = float(array.min()), float(array.max())
         if not (math.isfinite(low) and math.isfinite(high)):
             return Extent.of(array[np.isfinite(array)])
-        sizes = np.abs(array)
-        smallest = float(np.where(sizes > 0, sizes, np.inf).min())
+        # Magnitudes order as their bits do, and taking one away wraps zero round to the top.
+        bits = np.abs(array).reshape(-1).view(f"u{array.itemsize}")
+        bits -= 1
+        smallest = float((bits.min(keepdims=True) + 1).view(array.dtype)[0]) or math.inf
         return Extent(low, high, smallest, max(-low, high) or math.inf)
 
     @property
@@ -51,16 +53,18 @@ class Ranges:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self.latest_peak = 0.0  # of the floats of the last run
         self._extents: dict[Value, Extent] = {}
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        self.latest_peak = 0.0
         for name, value in self.graph.inputs.items():
             self._record(value, inputs[name])
         return execute(self.graph, inputs, self._step)
 
     def __getitem__(self, value: Value) -> Extent:
         if value not in self._extents and isinstance(value.op, ops.Const):
-            self._record(value, value.data)
+            self._extents[value] = Extent.of(value.data)
         return self._extents.get(value, Extent())
 
     def _step(self, node: Node, operands: Sequence[Array]) -> Sequence[Array]:
@@ -71,4 +75,7 @@ class Ranges:
         return results
 
     def _record(self, value: Value, array: Array) -> None:
-        self._extents[value] = Extent.of(array).joined(self._extents.get(value, Extent()))
+        extent = Extent.of(array)
+        self._extents[value] = extent.joined(self._extents.get(value, Extent()))
+        if value.dtype.is_float:
+            self.latest_peak = max(self.latest_peak, extent.peak)
