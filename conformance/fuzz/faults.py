@@ -1,0 +1,204 @@
+"""Trying a rewrite on one model, and saying what, if anything, is wrong with the result."""
+
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import onnx
+from onnx import ModelProto, ValueInfoProto
+
+from conformance.compare import magnitude
+from conformance.fuzz.inputs import Inputs
+from conformance.fuzz.models import copy_of, every_tensor, fed_inputs
+from conformance.fuzz.rounding import gaps, is_undefined, rounding_noise
+from conformance.runners import JudgeRefused, OnnxRuntime
+from mo.errors import quoted
+from mo.ir import Array
+
+Transform: TypeAlias = Callable[[ModelProto], ModelProto]
+Kind: TypeAlias = Literal["crash", "invalid", "name", "type", "shape", "value"]
+
+# A float is right within these, plus a multiple of the measured rounding noise.
+_RELATIVE, _ABSOLUTE, _NOISE_MULTIPLE = 1e-4, 1e-5, 8
+_BLATANT = 0.02  # of the output's largest magnitude, or of 1
+
+
+class Fault(NamedTuple):
+    kind: Kind
+    message: str
+    inputs: Inputs
+    #: False for a slight error, or one that needs an infinite input. A clearer one is sought.
+    is_blatant: bool = True
+
+
+class Trial(NamedTuple):
+    ran: bool = False  # onnxruntime could run the original
+    changed: bool = False
+    fault: Fault | None = None
+
+
+Runs: TypeAlias = list[tuple[Inputs, dict[str, Array]]]
+
+
+def reference_runs(model: ModelProto, input_sets: Sequence[Inputs]) -> Runs:
+    """The original's outputs on each set of inputs that onnxruntime can run it on."""
+    runs: Runs = []
+    try:
+        runtime = OnnxRuntime(model)
+    except JudgeRefused:
+        return runs
+    for inputs in input_sets:
+        try:
+            outputs = runtime.run(inputs)
+        except JudgeRefused:
+            continue
+        # Where onnxruntime and ONNX's inference differ on a shape, neither can judge.
+        if all(_fits(port, outputs[port.name]) for port in model.graph.output):
+            runs.append((inputs, outputs))
+    return runs
+
+
+def _fits(port: ValueInfoProto, array: Array) -> bool:
+    sizes = _sizes(port)
+    return sizes is None or not _contradict(sizes, array.shape)
+
+
+def try_transform(transform: Transform, model: ModelProto, runs: Runs) -> Trial:
+    if not runs:
+        return Trial()
+    inputs = runs[0][0]
+    try:
+        result = transform(copy_of(model))
+    except (Exception, SystemExit) as error:  # whatever it raises is the finding
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"it raised {type(error).__name__}: {error} ({frame.name}, line {frame.lineno})"
+        return Trial(True, False, Fault("crash", message, inputs))
+    if not isinstance(result, ModelProto):
+        message = f"it returned {type(result).__name__}, not a ModelProto"
+        return Trial(True, False, Fault("invalid", message, inputs))
+    result = copy_of(result)
+    result.graph.ClearField("value_info")  # mere hints, which rewrites often leave stale
+    changed = _substance(result) != _substance(model)
+    if not changed and result.ir_version == model.ir_version:
+        return Trial(True)
+    return Trial(True, changed, _port_fault(model, result, inputs) or _run_fault(model, result, runs))
+
+
+def _substance(model: ModelProto) -> object:
+    graph = model.graph
+    return (
+        [(n.domain, n.op_type, [*n.input], [*n.output], [*n.attribute]) for n in graph.node],
+        {t.name: (t.data_type, [*t.dims], _content(t)) for t in graph.initializer},
+        [(port.name, port.type) for port in (*graph.input, *graph.output)],
+        [*model.opset_import],
+    )
+
+
+def _content(tensor: onnx.TensorProto) -> bytes:
+    return tensor.raw_data or tensor.SerializeToString()
+
+
+def _sizes(port: ValueInfoProto) -> list[int | None] | None:
+    type = port.type.tensor_type
+    sizes = [dim.dim_value if dim.HasField("dim_value") else None for dim in type.shape.dim]
+    return sizes if type.HasField("shape") else None
+
+
+def _contradict(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
+    pairs = zip(a, b, strict=False)
+    return len(a) != len(b) or any(m != n and None not in (m, n) for m, n in pairs)
+
+
+def _port_fault(model: ModelProto, result: ModelProto, inputs: Inputs) -> Fault | None:
+    sides = (
+        ("inputs", fed_inputs(model), fed_inputs(result)),
+        ("outputs", list(model.graph.output), list(result.graph.output)),
+    )
+    for side, before, after in sides:
+        old_names, new_names = ([port.name for port in ports] for ports in (before, after))
+        if old_names != new_names:
+            message = f"the {side} were {quoted(old_names)}, and are {quoted(new_names) or 'none'}"
+            return Fault("name", message, inputs)
+        for old, new in zip(before, after, strict=True):
+            was, now = (onnx.printer.to_text(port.type) for port in (old, new))
+            message = f'"{old.name}" was declared {was}, and is {now}'
+            if old.type.tensor_type.elem_type != new.type.tensor_type.elem_type:
+                return Fault("type", message, inputs)
+            old_sizes, new_sizes = _sizes(old), _sizes(new)
+            if old_sizes is not None and new_sizes is not None and _contradict(old_sizes, new_sizes):
+                return Fault("shape", message, inputs)
+    return None
+
+
+def _run_fault(model: ModelProto, result: ModelProto, runs: Runs) -> Fault | None:
+    inputs, slight = runs[0][0], None
+    try:
+        onnx.checker.check_model(result)
+        runtime = OnnxRuntime(result)
+        for inputs, expected in runs:
+            fault = output_fault(model, inputs, runtime.run(inputs), expected, result)
+            if fault and fault.is_blatant:
+                return fault
+            slight = slight or fault
+    except (onnx.checker.ValidationError, JudgeRefused) as error:
+        if "NOT_IMPLEMENTED" not in str(error):  # valid, but onnxruntime lacks a kernel
+            return Fault("invalid", f"the result is invalid: {' '.join(str(error).split())}", inputs)
+    return slight
+
+
+def output_fault(
+    model: ModelProto,
+    inputs: Inputs,
+    got: Mapping[str, Array],
+    expected: Mapping[str, Array],
+    result: ModelProto | None = None,
+) -> Fault | None:
+    """How `got` differs from the model's outputs by more than rounding explains.
+
+    If `got` came from another model, that is the `result`, and its rounding is allowed for too.
+    """
+    for name, want in expected.items():
+        if got[name].dtype != want.dtype:
+            return Fault("type", f'"{name}" is {got[name].dtype}, not {want.dtype}', inputs)
+    finite_inputs = all(np.isfinite(array).all() for array in inputs.values())
+    excess = {name: _excess(got[name], want, finite_inputs) for name, want in expected.items()}
+    if not any(amount.any() for amount in excess.values()):
+        return None
+    if is_undefined(model, every_tensor(model, inputs)):
+        return None
+    noise = rounding_noise(model, inputs)
+    own_noise = rounding_noise(result, inputs) if result else dict.fromkeys(noise, np.zeros(()))
+    for name, want in expected.items():
+        found = got[name]
+        if found.shape != want.shape:
+            if noise[name].size and np.isinf(noise[name]).all():
+                continue  # rounding decides the shape, as before a NonZero
+            return Fault("shape", f'"{name}" has shape {[*found.shape]}, not {[*want.shape]}', inputs)
+        allowed = _NOISE_MULTIPLE * (noise[name] + np.nan_to_num(own_noise[name], posinf=0))
+        wrong = np.where(excess[name] > allowed, excess[name], 0)
+        if wrong.any():
+            at = tuple(map(int, np.unravel_index(np.argmax(wrong), wrong.shape)))
+            message = (
+                f'"{name}" at {list(at)} is {found[at]!s}, not {want[at]!s} '
+                f"({np.count_nonzero(wrong):,} of {wrong.size:,} elements are wrong)"
+            )
+            is_large = wrong[at] > _BLATANT * max(magnitude(want), 1)
+            return Fault("value", message, inputs, finite_inputs and bool(is_large))
+    return None
+
+
+def _excess(got: Array, expected: Array, finite_inputs: bool) -> Array:
+    """By how much each element is beyond the fixed part of the tolerance."""
+    if got.shape != expected.shape:
+        return np.array(np.inf)
+    distance = gaps(got, expected)
+    if not finite_inputs:
+        # Reordering sound arithmetic turns inf into NaN. Only a NaN that vanishes is a fault.
+        vanished = expected.dtype.kind == "f" and np.isnan(expected) & np.isfinite(got)
+        return np.where(vanished, distance, 0)
+    if expected.dtype.kind != "f":
+        return distance
+    relative = max(_RELATIVE, 2 * float(np.finfo(expected.dtype).eps))
+    sizes = np.nan_to_num(np.abs(expected.astype(np.float64)), posinf=0)
+    return np.asarray(np.maximum(distance - relative * sizes - _ABSOLUTE, 0))

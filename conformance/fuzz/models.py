@@ -1,0 +1,81 @@
+"""Reading and putting together small ONNX models."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import onnx
+from onnx import ModelProto, NodeProto, ValueInfoProto, helper, numpy_helper
+
+from conformance.runners import OnnxRuntime
+from mo.ir import Array
+
+
+def reads(node: NodeProto) -> Iterator[str]:
+    """The names that a node reads, in its bodies too."""
+    yield from filter(None, node.input)
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from reads(inner)
+
+
+def fed_inputs(model: ModelProto) -> list[ValueInfoProto]:
+    constants = {tensor.name for tensor in model.graph.initializer}
+    return [port for port in model.graph.input if port.name not in constants]
+
+
+def constants_of(model: ModelProto) -> dict[str, Array]:
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+
+
+def copy_of(model: ModelProto) -> ModelProto:
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy
+
+
+def assemble(
+    nodes: Sequence[NodeProto],
+    inputs: Iterable[ValueInfoProto],
+    constants: Mapping[str, Array],
+    outputs: Sequence[str],
+    opsets: Sequence[onnx.OperatorSetIdProto],
+    annotated: bool,
+) -> ModelProto | None:
+    """The model of what `outputs` need, or None if it is not valid.
+
+    If `annotated`, it states the types of its inner tensors.
+    """
+    needed, kept = set(outputs), list[NodeProto]()
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            kept.append(node)
+            needed.update(reads(node))
+    graph = helper.make_graph(
+        kept[::-1],
+        "fuzz",
+        [port for port in inputs if port.name in needed],
+        [],
+        [numpy_helper.from_array(a, name) for name, a in constants.items() if name in needed],
+    )
+    version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=version)
+    try:
+        model = onnx.shape_inference.infer_shapes(model, True, strict_mode=True, data_prop=True)
+        types = {port.name: port for port in model.graph.value_info}
+        model.graph.output.extend(types.pop(name) for name in outputs)
+        inner = list(types.values()) if annotated else []
+        model.graph.ClearField("value_info")
+        model.graph.value_info.extend(inner)
+        onnx.checker.check_model(model)
+    except (KeyError, onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        return None
+    return model
+
+
+def every_tensor(model: ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """Inputs, constants, and each node's results as onnxruntime computes them."""
+    exposed = copy_of(model)
+    exposed.graph.ClearField("output")
+    names = (name for node in model.graph.node for name in node.output if name)
+    exposed.graph.output.extend(ValueInfoProto(name=name) for name in names)
+    results = OnnxRuntime(exposed).run(inputs) if exposed.graph.output else {}
+    return {**constants_of(model), **inputs, **results}

@@ -1,0 +1,154 @@
+"""Telling a wrong result from one that rounding, or a gap in ONNX's definitions, explains.
+
+Rounding is measured, not guessed: the model runs again with each inexact op's operands and results
+shaken by a few units in the last place. What that moves, rounding may move too.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from onnx import ModelProto, NodeProto, helper
+
+from conformance.fuzz.models import copy_of, every_tensor
+from conformance.fuzz.sampler import type_proto
+from conformance.runners import JudgeRefused, OnnxRuntime
+from mo.ir import Array
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_MOVING = _names(
+    "Identity Dropout Reshape Flatten Squeeze Unsqueeze Transpose Concat Split Slice Pad Expand "
+    "Tile Gather GatherElements GatherND DepthToSpace SpaceToDepth ReverseSequence Trilu Where "
+    "Compress Shape Size Constant ConstantOfShape EyeLike OneHot If"
+)
+#: Ops that round nothing. Ties at their operands are exact, so a rewrite has to keep them.
+EXACT_OPS = _MOVING | _names(
+    "Abs Neg Relu Max Min Clip Floor Ceil Round Sign Cast CastLike MaxPool GlobalMaxPool ReduceMax "
+    "ReduceMin ArgMax ArgMin TopK Hardmax Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor "
+    "Not IsNaN IsInf NonZero Unique ThresholdedRelu Range"
+)
+#: Ops for which NaN in is NaN out. For the rest, ONNX is silent or runtimes differ.
+_PASSING_NAN = _MOVING | _names(
+    "Add Sub Mul Div Neg Abs Sqrt Log Pow Reciprocal Sum Mean IsNaN Floor Ceil Round"
+)
+#: Ops that runtimes compute to an absolute accuracy, not a relative one.
+_APPROXIMATED = _names(
+    "Sigmoid Tanh Erf Gelu Swish Mish Softplus Elu Selu Celu Log Sin Cos HardSigmoid HardSwish "
+    "LogSoftmax ReduceLogSum ReduceLogSumExp RNN GRU LSTM"
+)
+#: Ops whose operands after the first are settings.
+_WITH_SETTINGS = _names("Pow Resize GridSample QuantizeLinear DequantizeLinear Clip Pad Dropout")
+
+_SHAKE = 4  # units in the last place
+_TRIALS = 6
+
+
+def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
+    """Whether the run meets an overflow, a pole, or something that ONNX leaves open."""
+    for node in model.graph.node:
+        operands = [tensors[name] for name in node.input if name and _is_float(tensors[name])]
+        results = [tensors[name] for name in node.output if name]
+        if not operands:
+            continue
+        if node.op_type not in _PASSING_NAN and any(np.isnan(a).any() for a in operands):
+            return True
+        all_finite = not any(np.isinf(array).any() for array in operands)
+        if node.op_type not in _PASSING_NAN | EXACT_OPS and not all_finite:
+            return True
+        if all_finite and any(_is_float(a) and np.isinf(a).any() for a in results):
+            return node.op_type != "Cast" or _is_read_by_arithmetic(model, node)
+        if node.op_type.startswith("Cast") and results[0].dtype.kind in "iu":
+            limits, values = np.iinfo(results[0].dtype), operands[0].astype(np.float64)
+            if ((values < limits.min) | (values >= limits.max)).any():
+                return True
+    return False
+
+
+def _is_read_by_arithmetic(model: ModelProto, cast: NodeProto) -> bool:
+    return any(cast.output[0] in n.input and n.op_type != "Cast" for n in model.graph.node)
+
+
+def _is_float(array: Array) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.kind == "f"
+
+
+class _Shaken:
+    """A copy of a model in which extra inputs scale and shift tensors a little."""
+
+    def __init__(self, model: ModelProto, tensors: Mapping[str, Array]) -> None:
+        self.model, self.tensors = copy_of(model), tensors
+        self.knobs: dict[str, tuple[Array, int]] = {}  # the tensor, and the neutral value
+        self.nodes: list[NodeProto] = []
+        for node in copy_of(model).graph.node:
+            self._add(node)
+        self.model.graph.ClearField("node")
+        self.model.graph.node.extend(self.nodes)
+
+    def _add(self, node: NodeProto) -> None:
+        # onnxruntime computes FP16 in FP32, and may skip the rounding between two ops.
+        narrow = any(self.tensors[name].dtype == np.float16 for name in node.input if name)
+        if node.op_type in EXACT_OPS and (not narrow or node.op_type in ("Cast", "If")):
+            self.nodes.append(node)
+            return
+        shaken = node.input[:1] if node.op_type in _WITH_SETTINGS else node.input
+        for index, name in enumerate(shaken):
+            if name and _is_float(self.tensors[name]):
+                node.input[index] = self._through("Mul", name, self.tensors[name])
+        results = list(node.output)
+        node.output[:] = [name and f"{name}/exact" for name in results]
+        self.nodes.append(node)
+        for name in filter(None, results):
+            result, array = f"{name}/exact", self.tensors[name]
+            if _is_float(array):
+                result = self._through("Mul", result, array)
+                if node.op_type in _APPROXIMATED:
+                    result = self._through("Add", result, array)
+            self.nodes.append(helper.make_node("Identity", [result], [name]))
+
+    def _through(self, op: str, name: str, like: Array) -> str:
+        knob = f"knob/{len(self.knobs)}"
+        self.knobs[knob] = like, int(op == "Mul")
+        self.model.graph.input.append(helper.make_value_info(knob, type_proto(like.dtype, like.shape)))
+        self.nodes.append(helper.make_node(op, [name, knob], [f"{knob}/result"]))
+        return f"{knob}/result"
+
+
+def rounding_noise(model: ModelProto, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """For each output element, how far shaking moved it. It is infinite where that has no limit."""
+    tensors = every_tensor(model, inputs)
+    shaken, rng = _Shaken(model, tensors), np.random.default_rng(0)
+    noise = {port.name: np.zeros(tensors[port.name].shape) for port in model.graph.output}
+    if not shaken.knobs:
+        return noise
+    try:
+        runtime = OnnxRuntime(shaken.model)
+        for _ in range(_TRIALS):
+            turns = {
+                knob: _SHAKE * float(np.finfo(like.dtype).eps) * rng.uniform(-1, 1, like.shape)
+                for knob, (like, _) in shaken.knobs.items()
+            }
+            for sign in (1, -1):  # so that a tie is broken both ways
+                settings = {
+                    knob: np.asarray(neutral + sign * turns[knob], like.dtype)
+                    for knob, (like, neutral) in shaken.knobs.items()
+                }
+                for name, moved in runtime.run({**inputs, **settings}).items():
+                    fits = moved.shape == noise[name].shape
+                    gap = gaps(moved, tensors[name]) if fits else np.inf
+                    noise[name] = np.maximum(noise[name], gap)
+    except JudgeRefused:
+        return {name: np.full(array.shape, np.inf) for name, array in noise.items()}
+    return noise
+
+
+def gaps(got: Array, expected: Array) -> Array:
+    """Each element's distance: 0 where both are the same NaN or infinity, inf where only one is."""
+    with np.errstate(all="ignore"):
+        distance = np.abs(got.astype(np.float64) - expected.astype(np.float64))
+    if not _is_float(expected):
+        return np.where(got == expected, 0, np.maximum(distance, 1))  # even beyond 2**53
+    same = (got == expected) | (np.isnan(got) & np.isnan(expected))
+    return np.where(same, 0, np.where(np.isnan(distance), np.inf, distance))

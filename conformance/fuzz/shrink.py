@@ -1,0 +1,84 @@
+"""Making a failing model as small as it can be while it still fails in the same way."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from onnx import ModelProto, NodeProto, helper
+
+from conformance.fuzz.faults import Fault, Trial
+from conformance.fuzz.inputs import Inputs, input_sets
+from conformance.fuzz.models import assemble, constants_of, copy_of, every_tensor, fed_inputs
+from conformance.fuzz.sampler import type_proto
+from mo.ir import Array
+
+Judge: TypeAlias = Callable[[ModelProto, Sequence[Inputs]], Trial]
+
+
+class Finding(NamedTuple):
+    model: ModelProto
+    fault: Fault
+
+
+def shrink(finding: Finding, judge: Judge) -> Finding:
+    while smaller := _smaller(finding, judge):
+        finding = smaller
+    return finding
+
+
+def _size(model: ModelProto) -> tuple[int, int]:
+    return len(model.graph.node), len(model.graph.output)
+
+
+def _smaller(finding: Finding, judge: Judge) -> Finding | None:
+    model, fault = finding
+    tensors = every_tensor(model, fault.inputs)
+    candidates = [m for m in _candidates(model, tensors) if m and _size(m) < _size(model)]
+    for candidate in sorted(candidates, key=_size):
+        inherited = {port.name: tensors[port.name] for port in fed_inputs(candidate)}
+        found = judge(candidate, [*input_sets(candidate), inherited]).fault
+        if found and found.kind == fault.kind and found.is_blatant >= fault.is_blatant:
+            return Finding(candidate, found)
+    return None
+
+
+def _candidates(model: ModelProto, tensors: Mapping[str, Array]) -> Iterator[ModelProto | None]:
+    nodes, constants = list(model.graph.node), constants_of(model)
+    outputs = [port.name for port in model.graph.output]
+
+    def variant(
+        kept: Sequence[NodeProto],
+        wanted: Sequence[str],
+        fed: Sequence[str] = (),
+        frozen: Sequence[str] = (),
+    ) -> ModelProto | None:
+        types = ((name, type_proto(tensors[name].dtype, tensors[name].shape)) for name in fed)
+        ports = [*fed_inputs(model), *(helper.make_value_info(*typed) for typed in types)]
+        fixed = constants | {name: tensors[name] for name in frozen}
+        annotated = bool(model.graph.value_info)
+        made = assemble(kept, ports, fixed, wanted, model.opset_import, annotated) if wanted else None
+        if made:
+            made.metadata_props.extend(model.metadata_props)
+        return made
+
+    for dropped in outputs:
+        yield variant(nodes, [name for name in outputs if name != dropped])
+    for index, node in enumerate(nodes):
+        others, results = nodes[:index] + nodes[index + 1 :], list(filter(None, node.output))
+        rest = [name for name in outputs if name not in results]
+        computed = [name for name in node.input if any(name in n.output for n in others)]
+        yield variant(nodes, results[:1])
+        yield variant(others, list(dict.fromkeys(rest + computed)))
+        if node.op_type != "Constant":
+            yield variant(others, rest, fed=results)
+        yield variant(others, rest, frozen=results)
+        for source in dict.fromkeys(filter(None, node.input)):
+            yield variant(_bypassed(model, index, source), rest)
+
+
+def _bypassed(model: ModelProto, index: int, source: str) -> list[NodeProto]:
+    """The other nodes, reading `source` in place of this node's result."""
+    nodes = list(copy_of(model).graph.node)
+    result = nodes.pop(index).output[0]
+    for node in nodes:
+        node.input[:] = [source if name == result else name for name in node.input]
+    return nodes
