@@ -47,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     _configure_check(add_command("check", "compare a model at each level, and name any culprit"))
     _configure_reduce(add_command("reduce", "find the smallest model and input that still fail"))
+    _configure_fuzz(add_command("fuzz", "test a rewrite of ONNX models on random small graphs"))
     add_ops_command(commands)
     arguments = parser.parse_args(_with_ranges_attached(sys.argv[1:] if argv is None else argv))
     return run_command(lambda: arguments.run_command(arguments))
@@ -116,6 +117,16 @@ def _configure_reduce(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run_command=_reduce)
 
 
+def _configure_fuzz(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--transform", metavar="MODULE:FUNCTION", required=True, help="ModelProto to ModelProto")
+    add("--ops", metavar="A,B", help="the ONNX ops that it rewrites (all)")
+    add("--seconds", type=float, default=30, metavar="N", help="how long to search (30)")
+    add("--seed", type=int, default=0, metavar="N", help="which graphs to draw (0)")
+    add("-o", *spellings("output_dir"), dest="folder", metavar="DIR", required=True)
+    parser.set_defaults(run_command=_fuzz)
+
+
 def _keywords(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.model and arguments.input_model:
         raise ModelError("MODEL and --input_model were both given", hint="just one of them")
@@ -169,3 +180,22 @@ def _reduce(arguments: argparse.Namespace) -> int:
     reduction.save(Path(arguments.folder))
     print(printable(reduction.summary(Path(arguments.folder))))
     return OK
+
+
+def _fuzz(arguments: argparse.Namespace) -> int:
+    from conformance.fuzz import load_transform, search
+    from conformance.fuzz.reproducer import FILES, write_reproducer
+
+    name, folder = arguments.transform, Path(arguments.folder)
+    if folder.exists() and not folder.is_dir():
+        raise ModelError(f"{folder} is a file", hint="a folder for -o")
+    limits = {"seconds": arguments.seconds, "seed": arguments.seed}
+    report = search(load_transform(name), arguments.ops, **limits, isolate=True)
+    print(printable(str(report)))
+    for warning in report.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if report.finding is None:
+        return OK
+    write_reproducer(report.finding, name, folder)
+    print(printable(f"wrote {', '.join(FILES)} to {folder}; repeat: pytest {folder / FILES[-1]}"))
+    return FAULT_FOUND

@@ -10,7 +10,7 @@ from onnx import ModelProto, ValueInfoProto
 
 from conformance.compare import magnitude
 from conformance.fuzz.inputs import Inputs
-from conformance.fuzz.models import copy_of, every_tensor, fed_inputs
+from conformance.fuzz.protos import copy_of, every_tensor, fed_inputs
 from conformance.fuzz.rounding import gaps, is_undefined, rounding_noise
 from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.errors import quoted
@@ -82,7 +82,9 @@ def try_transform(transform: Transform, model: ModelProto, runs: Runs) -> Trial:
     changed = _substance(result) != _substance(model)
     if not changed and result.ir_version == model.ir_version:
         return Trial(True)
-    return Trial(True, changed, _port_fault(model, result, inputs) or _run_fault(model, result, runs))
+    return Trial(
+        True, changed, _port_fault(model, result, inputs) or _run_fault(model, result, runs)
+    )
 
 
 def _substance(model: ModelProto) -> object:
@@ -121,12 +123,16 @@ def _port_fault(model: ModelProto, result: ModelProto, inputs: Inputs) -> Fault 
             message = f"the {side} were {quoted(old_names)}, and are {quoted(new_names) or 'none'}"
             return Fault("name", message, inputs)
         for old, new in zip(before, after, strict=True):
-            was, now = (onnx.printer.to_text(port.type) for port in (old, new))
+            was, now = (onnx.helper.printable_type(port.type) + str(_sizes(port)) for port in (old, new))
             message = f'"{old.name}" was declared {was}, and is {now}'
             if old.type.tensor_type.elem_type != new.type.tensor_type.elem_type:
                 return Fault("type", message, inputs)
             old_sizes, new_sizes = _sizes(old), _sizes(new)
-            if old_sizes is not None and new_sizes is not None and _contradict(old_sizes, new_sizes):
+            if (
+                old_sizes is not None
+                and new_sizes is not None
+                and _contradict(old_sizes, new_sizes)
+            ):
                 return Fault("shape", message, inputs)
     return None
 
@@ -143,7 +149,9 @@ def _run_fault(model: ModelProto, result: ModelProto, runs: Runs) -> Fault | Non
             slight = slight or fault
     except (onnx.checker.ValidationError, JudgeRefused) as error:
         if "NOT_IMPLEMENTED" not in str(error):  # valid, but onnxruntime lacks a kernel
-            return Fault("invalid", f"the result is invalid: {' '.join(str(error).split())}", inputs)
+            return Fault(
+                "invalid", f"the result is invalid: {' '.join(str(error).split())}", inputs
+            )
     return slight
 
 
@@ -174,7 +182,9 @@ def output_fault(
         if found.shape != want.shape:
             if noise[name].size and np.isinf(noise[name]).all():
                 continue  # rounding decides the shape, as before a NonZero
-            return Fault("shape", f'"{name}" has shape {[*found.shape]}, not {[*want.shape]}', inputs)
+            return Fault(
+                "shape", f'"{name}" has shape {[*found.shape]}, not {[*want.shape]}', inputs
+            )
         allowed = _NOISE_MULTIPLE * (noise[name] + np.nan_to_num(own_noise[name], posinf=0))
         wrong = np.where(excess[name] > allowed, excess[name], 0)
         if wrong.any():

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
-from conformance.fuzz.models import assemble, reads
+from conformance.fuzz.protos import assemble, reads
 from conformance.fuzz.recipes import MOTIFS, RECIPES, Recipe
 from conformance.fuzz.sampler import FLOAT, DataType, Misfit, Sampler, Tensor, schema, type_proto
 from mo.errors import ModelError, Unsupported, unknown_name
@@ -166,7 +166,9 @@ def _finish(s: Sampler, as_nodes: bool) -> ModelProto | None:
     nodes, constants = s.nodes, s.constants
     if as_nodes:
         made_by_nodes = (
-            helper.make_node("Constant", [], [name], f"Constant_{name}", value=numpy_helper.from_array(a))
+            helper.make_node(
+                "Constant", [], [name], f"Constant_{name}", value=numpy_helper.from_array(a)
+            )
             for name, a in constants.items()
         )
         nodes, constants = [*made_by_nodes, *nodes], {}

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from onnx import ModelProto, helper
 
-from conformance.fuzz.models import constants_of, fed_inputs
+from conformance.fuzz.protos import constants_of, fed_inputs
 from conformance.fuzz.rounding import EXACT_OPS
 from conformance.strategies.tensors import tensor
 from mo.errors import Unsupported

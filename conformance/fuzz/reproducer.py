@@ -5,13 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from conformance.fuzz.faults import Transform
 from conformance.fuzz.shrink import Finding
 from conformance.runners import OnnxRuntime
 from mo.errors import ModelError
 from mo.formats.files import StrPath, replacing
+from mo.formats.tensors import write_npz_to
 
 FILES = ("model.onnx", "io.npz", "test_fault.py")
 
@@ -65,5 +64,5 @@ def write_reproducer(finding: Finding, transform_name: str, folder: StrPath) -> 
     way_back = Path(os.path.relpath(Path.cwd(), Path(folder).resolve())).as_posix()
     with replacing(*(Path(folder, name) for name in FILES)) as (model_file, io_file, test_file):
         model_file.write(model.SerializeToString())
-        np.savez(io_file, allow_pickle=False, **tensors)
+        write_npz_to(io_file, tensors)
         test_file.write(_TEST.format(name=transform_name, folder=way_back).encode())

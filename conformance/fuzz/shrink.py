@@ -7,7 +7,7 @@ from onnx import ModelProto, NodeProto, helper
 
 from conformance.fuzz.faults import Fault, Trial
 from conformance.fuzz.inputs import Inputs, input_sets
-from conformance.fuzz.models import assemble, constants_of, copy_of, every_tensor, fed_inputs
+from conformance.fuzz.protos import assemble, constants_of, copy_of, every_tensor, fed_inputs
 from conformance.fuzz.sampler import type_proto
 from mo.ir import Array
 
@@ -55,7 +55,9 @@ def _candidates(model: ModelProto, tensors: Mapping[str, Array]) -> Iterator[Mod
         ports = [*fed_inputs(model), *(helper.make_value_info(*typed) for typed in types)]
         fixed = constants | {name: tensors[name] for name in frozen}
         annotated = bool(model.graph.value_info)
-        made = assemble(kept, ports, fixed, wanted, model.opset_import, annotated) if wanted else None
+        made = (
+            assemble(kept, ports, fixed, wanted, model.opset_import, annotated) if wanted else None
+        )
         if made:
             made.metadata_props.extend(model.metadata_props)
         return made

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from hypothesis import strategies as st
 from onnx import ModelProto
 
+from conformance.fuzz.campaign import describe, judge_here
 from conformance.fuzz.faults import Transform, reference_runs
 from conformance.fuzz.graphs import known_ops, random_model
 from conformance.fuzz.inputs import KINDS, input_sets
-from conformance.fuzz.search import describe, judge_here
 from conformance.fuzz.shrink import Finding, shrink
 from mo.errors import ModelError
 from mo.ir import Array

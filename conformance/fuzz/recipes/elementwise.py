@@ -128,7 +128,14 @@ def reduction(s: Sampler, op: str, x: Tensor) -> Tensor:
 
 @recipe("ArgMax ArgMin Softmax LogSoftmax Hardmax LpNormalization", SOME_AXIS)
 def along_axis(s: Sampler, op: str, x: Tensor) -> Tensor:
-    return s(op, x, axis=s.maybe(s.axis(x.rank)), keepdims=s.maybe(0, 1), select_last_index=s.maybe(0, 1), p=s.maybe(1, 2))
+    return s(
+        op,
+        x,
+        axis=s.maybe(s.axis(x.rank)),
+        keepdims=s.maybe(0, 1),
+        select_last_index=s.maybe(0, 1),
+        p=s.maybe(1, 2),
+    )
 
 
 @recipe("CumSum", SOME_AXIS)

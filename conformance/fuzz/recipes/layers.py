@@ -20,7 +20,9 @@ def _window(s: Sampler, x: Tensor) -> dict[str, Any]:
     }
     if s.chance(0.12):
         strided_past = any(map(int.__gt__, window["strides"] or [], kernel))
-        return window | {"auto_pad": "VALID" if strided_past else s.pick("SAME_UPPER", "SAME_LOWER")}
+        return window | {
+            "auto_pad": "VALID" if strided_past else s.pick("SAME_UPPER", "SAME_LOWER")
+        }
     even = [min(1, taps - 1) for taps in kernel] * 2
     window["pads"] = s.maybe(even, even, [0] * 2 * spatial, [s.pick(0, most) for most in even])
     if s.chance(0.15):
@@ -63,7 +65,9 @@ def global_pool(s: Sampler, op: str, x: Tensor) -> Tensor:
 @recipe("MatMul", (1, 2, 2, 2, 2, 3, 3, 4))
 def matmul(s: Sampler, op: str, x: Tensor) -> Tensor:
     inner, columns = x.shape[-1], s.pick(x.shape[-1], 2, 3, 1)
-    fitting = [t for t in [*s.inputs, *s.results] if t.dtype == x.dtype and t.shape[-2:-1] == (inner,)]
+    fitting = [
+        t for t in [*s.inputs, *s.results] if t.dtype == x.dtype and t.shape[-2:-1] == (inner,)
+    ]
     if fitting and s.chance(0.25):
         return s(op, x, s.pick(*fitting))
     new = s.pick(s.weights, s.weights, s.input)

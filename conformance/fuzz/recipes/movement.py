@@ -69,7 +69,8 @@ def concat(s: Sampler, op: str, x: Tensor) -> Tensor:
     fitting = [
         t
         for t in [x, *s.inputs, *s.results]
-        if (t.dtype, t.rank) == (x.dtype, x.rank) and _with_size(t, axis, 0) == _with_size(x, axis, 0)
+        if (t.dtype, t.rank) == (x.dtype, x.rank)
+        and _with_size(t, axis, 0) == _with_size(x, axis, 0)
     ]
     for _ in range(s.pick(1, 1, 1, 2, 0)):
         shape = _with_size(x, axis, s.pick(1, 2, x.shape[axis]))

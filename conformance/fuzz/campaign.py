@@ -18,6 +18,7 @@ from conformance.fuzz.inputs import Inputs, input_sets
 from conformance.fuzz.isolation import CAN_ISOLATE, Isolated
 from conformance.fuzz.shrink import Finding, Judge, shrink
 from mo.console import progress
+from mo.errors import ModelError
 
 _WITHOUT_COMPANIONS = 300  # the first examples hold nothing but the wanted ops
 _PATIENCE = 400  # further examples in which to better a slight or a long finding
@@ -80,6 +81,8 @@ def search(
 
     With `isolate` the function runs in a child process, so that its death or hang is a fault too.
     """
+    if not seconds > 0:
+        raise ModelError(f"cannot search for {seconds:g} seconds", hint="a positive number")
     report = FuzzReport(known_ops(ops))
     with contextlib.ExitStack() as stack:
         judge: Judge = functools.partial(judge_here, transform)
