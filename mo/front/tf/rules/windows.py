@@ -218,8 +218,8 @@ def pool_with_positions(
     Targmax: DataType = INT64,
 ) -> list[Value]:
     """Positions count the elements of the flattened NHWC input."""
-    window = {"kernel": _spatial(ksize, "NHWC"), "strides": _spatial(strides, "NHWC")}
-    op = ops.MaxPool8(**window, **_padding(padding, (), "NHWC"), axis=0)
+    kernel, steps = _spatial(ksize, "NHWC"), _spatial(strides, "NHWC")
+    op = ops.MaxPool8(kernel=kernel, strides=steps, **_padding(padding, (), "NHWC"), axis=0)
     outputs = b.node(op, to_channels_first(b, x)).outputs
     values, positions = (from_channels_first(b, output) for output in outputs)
     batch, height, width, channels = (b.size_of(x, axis) for axis in range(4))
