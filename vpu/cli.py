@@ -8,6 +8,7 @@ from pathlib import Path
 from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command
 from mo.errors import ModelError
 from mo.formats.files import write_file
+from vpu import compile_command
 from vpu.blob import read
 from vpu.blob.limits import refuse_fatal_faults
 from vpu.sim import command as run
@@ -37,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
 
     # Each command adds its arguments, and sets `command` to the function that takes them.
+    compile_command.configure(add_command("compile", "compile a model to a blob"))
     run.configure(add_command("run", "run a blob on the simulator"))
     _configure_inspect(add_command("inspect", "show a blob's stages, buffers and memory"))
     _configure_verify(add_command("verify", "check a blob for faults; exit 1 lists them"))

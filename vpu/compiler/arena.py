@@ -1,0 +1,95 @@
+"""Lifetimes of blocks, and an allocator that reuses the memory of dead ones."""
+
+import bisect
+import math
+from typing import NamedTuple
+
+from vpu.blob.tensors import aligned
+from vpu.compiler.program import Block, Program
+from vpu.stages.sequence import LoopEnd, LoopStart
+
+
+class Lifetimes(NamedTuple):
+    """For each step, the blocks that it is the first and the last to need."""
+
+    born: list[list[Block]]
+    dying: list[list[Block]]
+    last: dict[Block, int]
+
+
+def lifetimes(program: Program) -> Lifetimes:
+    steps = program.steps
+    first: dict[Block, int] = {}
+    last: dict[Block, int] = {}
+    loop_start = 0
+    for index, step in enumerate(steps):
+        for tensor in step.touched():
+            first.setdefault(tensor.home.block, index)
+            last[tensor.home.block] = index
+        if isinstance(step.op, LoopStart):
+            loop_start = index
+        elif isinstance(step.op, LoopEnd):
+            # Every iteration adds to the loop's outputs, and needs whatever came from outside.
+            for whole in step.outputs:
+                first[whole.home.block] = min(first[whole.home.block], loop_start - 1)
+            for inner in steps[loop_start:index]:
+                for tensor in inner.touched():
+                    if first[tensor.home.block] < loop_start:
+                        last[tensor.home.block] = index
+    for output in program.outputs.values():
+        if output.dims is not None:
+            last[output.dims.home.block] = len(steps) - 1
+    result = Lifetimes([[] for _ in steps], [[] for _ in steps], last)
+    for block in first:
+        result.born[max(first[block], 0)].append(block)
+        result.dying[last[block]].append(block)
+    return result
+
+
+class Arena:
+    """Takes the high end of the smallest gap that fits, as Intel's allocator does, or grows."""
+
+    def __init__(self) -> None:
+        self.top = 0
+        self.peak = 0
+        self._by_size: list[tuple[int, int]] = []  # the size and start of each gap
+        self._ends: dict[int, int] = {}  # by start
+        self._starts: dict[int, int] = {}  # by end
+
+    def take(self, size: int, limit: float = math.inf) -> int | None:
+        """The offset of a new allocation, or None if it would end past `limit`."""
+        size = aligned(size)
+        position = bisect.bisect_left(self._by_size, (size, 0))
+        if position < len(self._by_size) and sum(self._by_size[position]) <= limit:
+            room, start = self._by_size[position]
+            self._remove_gap(start)
+            if room > size:
+                self._add_gap(start, start + room - size)
+            return start + room - size
+        if self.top + size > limit:
+            return None
+        self.top += size
+        self.peak = max(self.peak, self.top)
+        return self.top - size
+
+    def release(self, offset: int, size: int) -> None:
+        start, end = offset, offset + aligned(size)
+        if start in self._starts:
+            start = self._starts[start]
+            self._remove_gap(start)
+        if end in self._ends:
+            end = self._remove_gap(end)
+        if end == self.top:
+            self.top = start
+        else:
+            self._add_gap(start, end)
+
+    def _add_gap(self, start: int, end: int) -> None:
+        bisect.insort(self._by_size, (end - start, start))
+        self._ends[start], self._starts[end] = end, start
+
+    def _remove_gap(self, start: int) -> int:
+        end = self._ends.pop(start)
+        del self._starts[end]
+        del self._by_size[bisect.bisect_left(self._by_size, (end - start, start))]
+        return end

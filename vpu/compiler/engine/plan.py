@@ -1,0 +1,103 @@
+"""How to cut one plain convolution: by input channels, by output channels and into tiles."""
+
+import functools
+from typing import NamedTuple
+
+from vpu.blob.tensors import aligned
+from vpu.compiler.engine.limits import MAX_CHANNELS, best_mode, line_bytes, lines_fit
+from vpu.compiler.engine.tiling import Axis, Grid, Span, fewest_tiles
+from vpu.compiler.layers import Window
+from vpu.compiler.program import Shape
+
+_MOST_SLICES = 15
+_FEWEST_OUTPUTS = 64  # in a band of output channels, so that the engine stays busy
+# With a fused pool: the most input channels, and the widest tile that they allow.
+_POOLED_WIDTHS = ((16, 2048), (32, 288), (48, 192), (64, 144), (80, 112), (96, 96), (112, 80))
+_POOLED_WIDTH = 72
+
+
+class Problem(NamedTuple):
+    x: Shape
+    outputs: int
+    rows: Window
+    columns: Window
+    pooled: bool
+    tile_limit: int
+
+
+class Plan(NamedTuple):
+    """Each slice of the input channels gives a partial sum, which the SHAVEs add up."""
+
+    slices: list[range]
+    bands: list[range]  # of output channels
+    grid: Grid
+
+    @property
+    def stages(self) -> int:
+        copies = self.grid.tiles if self.grid.tiles > 1 else 0
+        return len(self.bands) * (self.grid.tiles * (2 * len(self.slices) - 1) + copies)
+
+
+@functools.lru_cache(maxsize=1024)
+def plan_convolution(problem: Problem) -> Plan | None:
+    """The plan with the fewest stages, and among those with the fewest partial sums."""
+    best = None
+    fewest_bands = -(-problem.outputs // MAX_CHANNELS)
+    most_bands = max(fewest_bands, min(problem.outputs // _FEWEST_OUTPUTS, 8))
+    for count in range(1, (1 if problem.pooled else _MOST_SLICES) + 1):
+        slices = _ranges(problem.x[1], count)
+        if len(slices) < count:
+            continue
+        for parts in range(fewest_bands, most_bands + 1):
+            if best is not None and parts * (2 * count - 1) >= best.stages:
+                break
+            bands = _ranges(problem.outputs, parts)
+            if (grid := _grid(problem, slices, bands)) is not None:
+                plan = Plan(slices, bands, grid)
+                best = plan if best is None or plan.stages < best.stages else best
+    return best
+
+
+def _ranges(total: int, parts: int) -> list[range]:
+    """Multiples of 16 channels suit every mode."""
+    step = -(-total // parts)
+    step = aligned(step, 16) if step > 16 else step
+    return [range(start, min(start + step, total)) for start in range(0, total, step)]
+
+
+def _grid(problem: Problem, slices: list[range], bands: list[range]) -> Grid | None:
+    taps = problem.rows.kernel * problem.columns.kernel
+    modes = [
+        best_mode(len(inputs), len(outputs), taps)
+        for inputs in (slices[0], slices[-1])
+        for outputs in (bands[0], bands[-1])
+    ]
+    if None in modes:
+        return None
+    channels = max(mode.inputs for mode in modes if mode is not None)
+
+    def fits(row: Span, column: Span) -> bool:
+        if len(bands[0]) * row.produced * line_bytes(column.produced) > problem.tile_limit:
+            return False
+        if column.size > 507 and 1 < row.size < 64:  # a fault of the chip
+            return False
+        if problem.pooled and not _pooled_tile_fits(channels, row, column):
+            return False
+        return lines_fit(channels, row.size, column.size, problem.rows)
+
+    return fewest_tiles(
+        _axis(problem.x[2], problem.rows, problem.pooled),
+        _axis(problem.x[3], problem.columns, problem.pooled),
+        fits,
+    )
+
+
+def _axis(size: int, window: Window, pooled: bool) -> Axis:
+    if pooled:  # together, the 3x3 kernel and the 2x2 pool read like this
+        return Axis(size, size // 2, Window(4, 2, 1, 1), granule=2)
+    return Axis(size, window.output_size(size), window)
+
+
+def _pooled_tile_fits(channels: int, row: Span, column: Span) -> bool:
+    widest = next((width for most, width in _POOLED_WIDTHS if channels <= most), _POOLED_WIDTH)
+    return column.size <= widest and min(row.produced, column.produced) > 2

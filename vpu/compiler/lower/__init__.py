@@ -1,0 +1,17 @@
+"""From a graph whose ops the chip has stages for, to a program."""
+
+# Importing a family registers its rules.
+from vpu.compiler.lower import (  # noqa: F401
+    detection,
+    dynamic,
+    elementwise,
+    layers,
+    loops,
+    movement,
+    normalization,
+    resize,
+    sequence,
+)
+from vpu.compiler.lower.edges import lower, require_fixed_inputs
+
+__all__ = ["lower", "require_fixed_inputs"]

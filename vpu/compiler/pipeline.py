@@ -1,0 +1,69 @@
+"""The compiler's passes, in order."""
+
+from collections.abc import Callable
+
+from mo.ir import Graph
+from mo.target import legalise
+from vpu.blob import Blob
+from vpu.compiler.batch import move_batch_to_header, unroll_batches
+from vpu.compiler.emit import Compilation, check_device_memory, emit
+from vpu.compiler.engine import use_engine
+from vpu.compiler.fuse import fuse
+from vpu.compiler.inject import inject
+from vpu.compiler.labels import label_tensors
+from vpu.compiler.layout import choose_layouts
+from vpu.compiler.lower import lower, require_fixed_inputs
+from vpu.compiler.memory import allocate_cmx, allocate_ddr
+from vpu.compiler.program import Program
+from vpu.compiler.scales import propagate_scales
+from vpu.compiler.sequencer import remove_dead_steps
+from vpu.compiler.settings import Settings
+from vpu.compiler.software import choose_software_stages
+from vpu.compiler.split import split_depth, split_groups
+from vpu.compiler.views import resolve_views
+
+PASSES: tuple[Callable[[Program], None], ...] = (
+    remove_dead_steps,
+    move_batch_to_header,
+    propagate_scales,
+    fuse,  # biases, activations and pools into layers, while their weights are still unrounded
+    unroll_batches,
+    split_groups,
+    split_depth,
+    use_engine,
+    choose_software_stages,
+    fuse,  # what the last two left side by side, such as Bias and Relu
+    label_tensors,
+    choose_layouts,
+    resolve_views,
+    allocate_cmx,
+    inject,  # it needs the addresses in CMX, and changes the lifetimes in DDR
+    allocate_ddr,
+)
+
+
+def compile_graph(graph: Graph, settings: Settings) -> Compilation:
+    """Compile a graph that the converter has already rewritten, with either backend."""
+    require_fixed_inputs(graph)
+    if settings.backend == "intel":
+        return Compilation(_with_intel(graph, settings))
+    program = lower(legalise(graph), settings)
+    for run in PASSES:
+        run(program)
+    return emit(program)
+
+
+def _with_intel(graph: Graph, settings: Settings) -> Blob:
+    from vpu import intel
+
+    blob = intel.compile_graph(
+        graph,
+        settings.ip,
+        settings.op,
+        settings.shaves,
+        settings.hw,
+        interleave_in=settings.interleave_in,
+        interleave_out=settings.interleave_out,
+    )
+    check_device_memory(blob)
+    return blob
