@@ -91,7 +91,7 @@ def save_frozen_as_text(function, x, root):
     spec = tf.TensorSpec([None, None, None, 3], x.dtype, "x")
     traced = tf.function(function, autograph=False).get_concrete_function(spec)
     frozen = convert_variables_to_constants_v2(traced)  # this lowers it to TF1's control flow
-    tf.io.write_graph(frozen.graph, root, f"{function.__name__}.pbtxt")
+    tf.io.write_graph(frozen.graph, str(root), f"{function.__name__}.pbtxt")
     np.savez(root / function.__name__, **{"in:x": x, "out:Identity": traced(x)})
 
 
