@@ -18,6 +18,7 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 )
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_SHORTEST_XML = 512
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
 
 
@@ -32,7 +33,15 @@ def write_ir(graph: Graph, version: int, xml: BinaryIO, weights: BinaryIO) -> No
     net = Net(graph, version, Weights(weights))
     head = f'<?xml version="1.0"?>\n<net name="{escaped(graph.name)}" version="{version}">\n'
     xml.write(head.encode())
-    xml.writelines(text.encode() for text in net.elements())
+    elements = net.elements()
+    if version == 10:
+        # Old readers refuse an unknown size, though they infer every size afresh. They also
+        # refuse a very short .xml, and an empty .bin if there is a constant.
+        elements = [text.replace("<dim>-1</dim>", "<dim>1</dim>") for text in elements]
+        elements.append("\n" * (_SHORTEST_XML - sum(map(len, elements))))
+        if not weights.tell():
+            weights.write(b"\0")
+    xml.writelines(text.encode() for text in elements)
     xml.write(b"</net>\n")
 
 

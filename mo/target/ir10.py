@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mo import ops
 from mo.errors import Blocker, Refusal
 from mo.ir import Graph, Node, Op, Value
-from mo.ir.graph import bodies
+from mo.ir.graph import ancestors, bodies
 from mo.ir.shapes import axes_of
 from mo.rewrite import BITS, Rewriter, Rule, rewrite, rule
 from mo.rules import folding
@@ -113,7 +113,9 @@ def loses_its_shape(node: Node) -> bool:
     """Whether a size that has no upper bound first appears here."""
     was_fixed = all(value.type.is_static for value in node.inputs)
     is_fixed = all(value.type.is_static for value in node.outputs)
-    return was_fixed and not is_fixed and not isinstance(node.op, _BOUNDED)
+    if is_fixed or not was_fixed:
+        return False
+    return not any(isinstance(earlier.op, _BOUNDED) for earlier in ancestors(node.outputs))
 
 
 def _blockers(graph: Graph) -> Iterator[Blocker]:

@@ -1,8 +1,8 @@
 """Forms that Intel's compiler takes, and then silently computes something else for."""
 
 from mo import ops
-from mo.ir import Value
-from mo.rewrite import ROUNDING, Rewriter, rule
+from mo.ir import Node, Op, Value
+from mo.rewrite import BITS, ROUNDING, Rewriter, rule
 from mo.target.patterns import Where
 from mo.target.phrases import affine
 
@@ -13,4 +13,16 @@ def lrn_with_a_whole_bias(b: Rewriter, op: ops.LRN, x: Value, axes: Value) -> Va
     return affine(b, b(op.replace(alpha=op.alpha / op.bias, bias=1), x, axes), op.bias**-op.beta)
 
 
-RULES = (lrn_with_a_whole_bias,)
+def _owes_its_rank_to_a_constant(op: Op, *operands: Value) -> bool:
+    ranks = [value.rank for value in operands if value.known is None]
+    return bool(ranks) and max(ranks) < max(value.rank for value in operands)
+
+
+@rule(Where(ops.Binary, "", _owes_its_rank_to_a_constant), keeps=BITS)
+def rank_raised_by_unsqueeze(b: Rewriter, node: Node) -> Value:
+    """Arithmetic with a constant becomes a stage whose result has the shape of its input."""
+    rank = node.outputs[0].rank
+    return b(node.op, *(b.unsqueeze(x, range(rank - x.rank)) for x in node.inputs))
+
+
+RULES = (lrn_with_a_whole_bias, rank_raised_by_unsqueeze)

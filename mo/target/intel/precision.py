@@ -30,7 +30,7 @@ def _chip_type(dtype: DType) -> DType:
 
 
 def in_chip_types(graph: Graph) -> Graph:
-    """Inputs of u8 stay so, and scalar edges get one axis. Narrow integers still wrap where they did."""
+    """Inputs of u8 stay so, and scalar edges get an axis. Narrow integers still wrap."""
     b = Builder()
     twin = {value: _input(b, name, value) for name, value in graph.inputs.items()}
     for node in graph.nodes[len(graph.inputs) :]:

@@ -1,5 +1,7 @@
 """Forms that Intel's compiler refuses, or crashes on, restated in forms that it takes."""
 
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -7,24 +9,27 @@ from mo import ops
 from mo.ir import DType, Node, Op, Value
 from mo.ir.shapes import axes_of
 from mo.ops.recurrent import Unrolled
-from mo.rewrite import BITS, ROUNDING, VALUES, Pat, Rewriter, rule, scalar
+from mo.rewrite import BITS, ROUNDING, VALUES, Rewriter, rule
 from mo.target import movement, recurrent
-from mo.target.intel.phrases import is_run_time_scalar
+from mo.target.intel.phrases import fenced, is_run_time_scalar
 from mo.target.patterns import Fixed, Where, on_floats, on_integers, unless, with_constants
-from mo.target.phrases import dims, folded, shaped, take
+from mo.target.phrases import dims, folded, shaped, stretched, take
 
 _EXACT_IN_FP16 = 2048
 
 
 def _reads_a_scalar(op: Op, *operands: Value) -> bool:
-    return op.elementwise and any(map(is_run_time_scalar, operands))
+    takes_any_rank = op.elementwise or isinstance(
+        op, ops.Broadcast | ops.Tile | ops.PRelu | ops.Swish
+    )
+    return takes_any_rank and any(map(is_run_time_scalar, operands))
 
 
 @rule(Where(Op, "", _reads_a_scalar), keeps=BITS)
 def scalars_as_vectors(b: Rewriter, node: Node) -> Value:
     """Layers of rank 0 lose their shape, so a scalar is kept as a vector of one element."""
     vectors = [b.reshape(x, [1]) if is_run_time_scalar(x) else x for x in node.inputs]
-    result = b(node.op, *vectors)
+    result = b.select(*vectors) if isinstance(node.op, ops.Select) else b(node.op, *vectors)
     return result if node.outputs[0].rank else b.reshape(result, [])
 
 
@@ -52,21 +57,21 @@ def integer_reduction_by_halves(b: Rewriter, node: Node, x: Value, axes: Value) 
     return shaped(b, x, dims(node.outputs[0]))
 
 
-class _OnIntegers(Pat):
-    def matches(self, node, bound, is_sole_use):  # type: ignore[no-untyped-def]
-        if node.outputs[0].dtype.is_integer:
-            yield from super().matches(node, bound, is_sole_use)
+def _bounded(op: Op, operands: Sequence[Value]) -> Value | None:
+    """The operand that a Maximum or Minimum holds against a constant."""
+    unknown = [value for value in operands if value.known is None]
+    return unknown[0] if isinstance(op, ops.Maximum | ops.Minimum) and len(unknown) == 1 else None
 
 
-@rule(
-    _OnIntegers(ops.Minimum, Pat(ops.Maximum, "x", scalar("low"), node="inner"), scalar("high")),
-    _OnIntegers(ops.Maximum, Pat(ops.Minimum, "x", scalar("high"), node="inner"), scalar("low")),
-    keeps=VALUES,
-)
-def integer_bounds_apart(b: Rewriter, node: Node, inner: Node) -> Value:
-    """Two constant bounds in a row would be fused into a Clamp, which takes only floats."""
-    operands = [b.maximum(v, v) if v is inner.outputs[0] else v for v in node.inputs]
-    return b(node.op, *operands)
+def _is_second_bound(op: Op, *operands: Value) -> bool:
+    inner = _bounded(op, operands)
+    return bool(inner and inner.op != op and _bounded(inner.op, inner.node.inputs))
+
+
+@rule(Where((ops.Maximum, ops.Minimum), "", _is_second_bound), keeps=VALUES)
+def bounds_kept_apart(b: Rewriter, node: Node) -> Value:
+    """Two constant bounds in a row would become a Clamp, even if crossed, and even on integers."""
+    return b(node.op, *(fenced(b, x) if x.known is None else x for x in node.inputs))
 
 
 @rule(Fixed((ops.Broadcast, ops.Tile), "x", unless(on_floats), with_constants), keeps=BITS)
@@ -79,8 +84,10 @@ def repeat_by_gather(b: Rewriter, node: Node, x: Value) -> Value:
     return x
 
 
-def _pad_is_refused(op: ops.Pad, x: Value, *rest: Value) -> bool:
-    return not x.dtype.is_float or x.rank not in (3, 4)
+def _pad_is_refused(op: ops.Pad, x: Value, begin: Value, end: Value, *fill: Value) -> bool:
+    is_finite = all(value.known is not None and np.isfinite(value.known) for value in fill)
+    pads_batch = x.rank == 4 and (begin.ints()[0] or end.ints()[0])
+    return bool(pads_batch) or not (x.dtype.is_float and x.rank in (3, 4) and is_finite)
 
 
 @rule(Fixed(ops.Pad, "", movement.has_known_counts, _pad_is_refused), keeps=BITS)
@@ -97,6 +104,45 @@ def lengths_as_floats(b: Rewriter, op: Op, x: Value, lengths: Value) -> Value:
     return b(op, x, b.convert(lengths, DType.f32))
 
 
+@rule(Fixed(ops.GatherElements, "x indices", lambda op, *_: op.axis < 0), keeps=BITS)
+def gather_axis_from_the_front(
+    b: Rewriter, op: ops.GatherElements, x: Value, indices: Value
+) -> Value:
+    return b(op.replace(axis=op.axis + x.rank), x, indices)
+
+
+@rule(Fixed(ops.CTCGreedyDecoder, "x mask", lambda op, x, mask: dims(x)[1] > 1), keeps=BITS)
+def decoder_item_by_item(b: Rewriter, op: Op, x: Value, mask: Value) -> Value:
+    items = range(dims(x)[1])
+    return b.concat([b(op, take(b, x, 1, [item]), take(b, mask, 1, [item])) for item in items], 0)
+
+
+@rule(
+    Fixed(ops.MatMul, "left right", lambda op, *both: max(x.rank for x in both) > 4), keeps=ROUNDING
+)
+def matmul_with_one_batch_axis(
+    b: Rewriter, node: Node, op: ops.MatMul, left: Value, right: Value
+) -> Value:
+    result = dims(node.outputs[0])
+    batch = np.broadcast_shapes(dims(left)[:-2], dims(right)[:-2])
+
+    def stacked(x: Value) -> Value:
+        if x.rank <= 2:
+            return x
+        return b.reshape(stretched(b, x, batch + dims(x)[-2:]), [math.prod(batch), *dims(x)[-2:]])
+
+    return b.reshape(b(op, stacked(left), stacked(right)), list(result))
+
+
+def _is_sorted_anyway(op: ops.NonMaxSuppression, boxes: Value, scores: Value, *rest: Value) -> bool:
+    return op.sort_result_descending and scores.shape[:2] == (1, 1)
+
+
+@rule(Where(ops.NonMaxSuppression, "", _is_sorted_anyway), keeps=BITS)
+def one_class_needs_no_sorting(b: Rewriter, node: Node, op: Op) -> tuple[Value, ...]:
+    return b.node(op.replace(sort_result_descending=False), *node.inputs).outputs
+
+
 @rule(Fixed(Unrolled), keeps=ROUNDING)
 def sequence_unrolled(b: Rewriter, node: Node, op: Unrolled) -> list[Value]:
     return recurrent.by_directions(b, node, op, unroll=True)
@@ -107,9 +153,13 @@ RULES = (
     reduction_keeps_an_axis,
     gather_by_a_vector,
     integer_reduction_by_halves,
-    integer_bounds_apart,
+    bounds_kept_apart,
     repeat_by_gather,
     refused_pad_as_concat,
     lengths_as_floats,
+    gather_axis_from_the_front,
+    decoder_item_by_item,
+    matmul_with_one_batch_axis,
+    one_class_needs_no_sorting,
     sequence_unrolled,
 )

@@ -48,7 +48,7 @@ def blockers(graph: Graph) -> Iterator[Blocker]:
     if all(value.known is not None for value in graph.outputs.values()):
         yield from (Blocker(name, "output", "it depends on no input") for name in graph.outputs)
     for node in graph.nodes:
-        if cause := _cause(node):
+        if cause := _cause(node) or _selection_cause(graph, node):
             yield blocker(node, cause, _cut(node))
 
 
@@ -60,11 +60,26 @@ def _cause(node: Node) -> str | None:
         return f"there is no stage for {kind}, nor a way to spell this one in others"
     if isinstance(op, _FLOATS_ONLY) and not node.inputs[0].dtype.is_float:
         return f"the stage for {kind} takes only floats"
-    if node.inputs and any(value.type.size == 0 for value in node.outputs):
+    if any(value.type.size == 0 and value.known is None for value in node.outputs):
         return "a blob cannot hold an empty tensor"
     for needy, what in _WITH_CONSTANTS.items():
         if isinstance(op, needy) and any(value.known is None for value in node.inputs[1:]):
             return f"its {what} must be constant"
+    if isinstance(op, ops.Broadcast) and node.outputs[0].type.is_static:
+        return "its shape must be constant" if node.inputs[1].known is None else None
+    return None
+
+
+def _selection_cause(graph: Graph, node: Node) -> str | None:
+    if not isinstance(node.op, ops.NonMaxSuppression):
+        return None
+    scores, sigma = node.outputs[1], node.inputs[5:]
+    if node.op.sort_result_descending:
+        return "the stage cannot sort boxes across classes"
+    if any(value.known is None or value.known.any() for value in sigma):
+        return "the stage has no soft suppression"
+    if graph.readers[scores] or scores in graph.outputs.values():
+        return "the stage does not give the scores of the boxes"
     return None
 
 
