@@ -1,23 +1,15 @@
-"""Lifetimes of blocks, and an allocator that reuses the memory of dead ones."""
+"""Lifetimes of blocks, and two ways to reuse the memory of dead ones."""
 
 import bisect
-import math
-from typing import NamedTuple
 
+from vpu.blob import Location
 from vpu.blob.tensors import aligned
 from vpu.compiler.program import Block, Program
 from vpu.stages.sequence import LoopEnd, LoopStart
 
 
-class Lifetimes(NamedTuple):
-    """For each step, the blocks that it is the first and the last to need."""
-
-    born: list[list[Block]]
-    dying: list[list[Block]]
-    last: dict[Block, int]
-
-
-def lifetimes(program: Program) -> Lifetimes:
+def lifetimes(program: Program) -> dict[Block, range]:
+    """The steps during which each scratch block must be left alone, in order of first use."""
     steps = program.steps
     first: dict[Block, int] = {}
     last: dict[Block, int] = {}
@@ -39,11 +31,30 @@ def lifetimes(program: Program) -> Lifetimes:
     for output in program.outputs.values():
         if output.dims is not None:
             last[output.dims.home.block] = len(steps) - 1
-    result = Lifetimes([[] for _ in steps], [[] for _ in steps], last)
-    for block in first:
-        result.born[max(first[block], 0)].append(block)
-        result.dying[last[block]].append(block)
-    return result
+    scratch = (block for block in first if block.location is Location.BSS)
+    return {block: range(max(first[block], 0), last[block] + 1) for block in scratch}
+
+
+class Timetable:
+    """Fits blocks, in any order, into the lowest place that is free throughout their lives."""
+
+    def __init__(self, steps: int) -> None:
+        self._taken: list[list[tuple[int, int]]] = [[] for _ in range(steps)]
+
+    def lowest(self, size: int, life: range) -> int:
+        offset = 0
+        for start, end in sorted({stretch for step in life for stretch in self._taken[step]}):
+            if start - offset >= aligned(size):
+                break
+            offset = max(offset, end)
+        return offset
+
+    def book(self, offset: int, size: int, life: range) -> None:
+        for step in life:
+            self._taken[step].append((offset, offset + aligned(size)))
+
+    def extent(self, step: int) -> int:
+        return max((end for _, end in self._taken[step]), default=0)
 
 
 class Arena:
@@ -51,25 +62,20 @@ class Arena:
 
     def __init__(self) -> None:
         self.top = 0
-        self.peak = 0
         self._by_size: list[tuple[int, int]] = []  # the size and start of each gap
         self._ends: dict[int, int] = {}  # by start
         self._starts: dict[int, int] = {}  # by end
 
-    def take(self, size: int, limit: float = math.inf) -> int | None:
-        """The offset of a new allocation, or None if it would end past `limit`."""
+    def take(self, size: int) -> int:
         size = aligned(size)
         position = bisect.bisect_left(self._by_size, (size, 0))
-        if position < len(self._by_size) and sum(self._by_size[position]) <= limit:
+        if position < len(self._by_size):
             room, start = self._by_size[position]
             self._remove_gap(start)
             if room > size:
                 self._add_gap(start, start + room - size)
             return start + room - size
-        if self.top + size > limit:
-            return None
         self.top += size
-        self.peak = max(self.peak, self.top)
         return self.top - size
 
     def release(self, offset: int, size: int) -> None:

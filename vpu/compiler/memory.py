@@ -1,139 +1,141 @@
 """Placing scratch blocks: on the chip (CMX) for the engine's sake, and the rest in DDR."""
 
-from mo.errors import InternalError
+from collections import defaultdict
+
 from vpu.blob import Location
 from vpu.blob.tensors import CMX_SLICE_SIZE, aligned
-from vpu.compiler.arena import Arena, lifetimes
+from vpu.compiler.arena import Arena, Timetable, lifetimes
 from vpu.compiler.program import Block, Program, Step
 from vpu.compiler.strides import fresh
 from vpu.compiler.traits import Shaves, on_engine, shave_demand
 from vpu.stages.movement import Copy
 
+# A timetable costs time for each step of each life. This keeps that linear in the program.
+_LONGEST_LIFE = 256
+
 
 def allocate_cmx(program: Program) -> None:
-    """Keep what the engine reads and writes on the chip, as far as there is room.
+    """Keep what the engine writes and reads on the chip, as far as there is room.
 
-    The engine can write only there. Each SHAVE at work needs a slice too, from the other end.
-    A block that has to make room is moved to DDR for its whole life: the engine stages that
-    wrote it keep its old place as a staging area, so nothing needs to be planned twice.
+    The engine can write only there, and each SHAVE at work needs a slice. So every step first
+    reserves that much at the bottom, and blocks then fill what is left from the top. The engine
+    writes to a block that stays in DDR by way of a staging area and a Copy.
     """
     chip = _Chip(program)
-    for index, step in enumerate(program.steps):
-        chip.visit(index, step)
-    program.steps = [part for step in program.steps for part in chip.with_staging(step)]
+    for block in chip.engine_blocks:
+        chip.offer(block)
+    program.steps = [part for index in range(len(program.steps)) for part in chip.finish(index)]
 
 
 class _Chip:
-    """Offsets count down from the top of CMX until `settle` turns them into addresses."""
+    """The timetable's offsets count down from the top of CMX."""
 
     def __init__(self, program: Program) -> None:
-        self.settings = program.settings
-        self.capacity = self.settings.cmx_slices * CMX_SLICE_SIZE
+        self.steps, self.shaves = program.steps, program.settings.shave_count
+        self.capacity = program.settings.cmx_slices * CMX_SLICE_SIZE
         self.lives = lifetimes(program)
-        self.arena = Arena()
-        self.resident: dict[Block, int] = {}
-        self.staging: dict[Step, int] = {}
-        #: What the last step has finished with. Sparing it lets that step run beside the next.
-        self.cooling: list[Block] = []
-        self.engine_blocks = {
-            tensor.home.block
-            for step in program.steps
-            if on_engine(step)
-            for tensor in (step.x, step.y)
-            if tensor.home.block.location is Location.BSS
-        }
+        self.timetable = Timetable(len(self.steps))
+        self.reserved = [self.fewest_shaves(step) * CMX_SLICE_SIZE for step in self.steps]
+        #: The steps that need a staging area unless the block is on the chip.
+        self.writers: dict[Block, list[int]] = defaultdict(list)
+        self.transient: set[Block] = set()
+        read = []
+        for index, step in enumerate(self.steps):
+            if on_engine(step):
+                self.reserve_staging(index, step)
+                read.append(step.x.home.block)
+        # What the engine writes comes first, since each such block saves a Copy.
+        self.engine_blocks = dict.fromkeys([*self.writers, *filter(self.lives.get, read)])
 
-    def visit(self, index: int, step: Step) -> None:
-        wanted = [block for block in self.lives.born[index] if block in self.engine_blocks]
-        finished = list(self.lives.dying[index])
-        if on_engine(step):
-            finished += self.place_engine_output(step, wanted)
-            self.cool()
-        else:
-            self.cool()
-            self.place_beside_shaves(step, wanted)
-        step.free_slices = (self.capacity - self.arena.top) // CMX_SLICE_SIZE
-        step.shaves = self.grant(step)
-        self.cooling = finished
-        if on_engine(step) and step.y.home.block in self.resident:
-            self.cool()
+    def fewest_shaves(self, step: Step) -> int:
+        return {Shaves.NONE: 0, Shaves.ALL: self.shaves}.get(shave_demand(step), 1)
 
-    def cool(self) -> None:
-        for block in self.cooling:
-            if block in self.resident:
-                self.arena.release(self.resident.pop(block), block.size)
-        self.cooling = []
+    def reserve_staging(self, index: int, step: Step) -> None:
+        block, size = step.y.home.block, aligned(fresh(step.y, aligned_rows=True).block.size)
+        self.writers[block].append(index)
+        self.reserved[index] = size
+        only_copied = self.lives[block] == range(index, index + 2) and aligned(block.size) == size
+        if only_copied and isinstance(self.steps[index + 1].op, Copy):
+            self.transient.add(block)  # it is a staging area already
+            self.reserved[index + 1] = size
 
-    def admit(self, block: Block, limit: int) -> bool:
-        offset = self.arena.take(block.size, limit)
-        if offset is not None:
-            self.resident[block] = offset
-            self.settle(block, offset)
-        return offset is not None
+    def offer(self, block: Block) -> None:
+        life = self.lives[block]
+        if block in self.transient or len(life) > _LONGEST_LIFE:
+            return
+        own = set(self.writers.get(block, ()))
+        reserved = max((self.reserved[index] for index in life if index not in own), default=0)
+        if self.admit(block, life, life, self.capacity - reserved):
+            for index in own:
+                self.reserved[index] = 0
 
-    def settle(self, block: Block, offset: int) -> None:
-        block.location, block.offset = Location.CMX, self.capacity - offset - aligned(block.size)
+    def admit(self, block: Block, life: range, free_during: range, limit: int) -> bool:
+        offset = self.timetable.lowest(block.size, free_during)
+        end = offset + aligned(block.size)
+        if end <= limit:
+            self.timetable.book(offset, block.size, life)
+            block.location, block.offset = Location.CMX, self.capacity - end
+        return end <= limit
 
-    def evict(self, block: Block) -> None:
-        self.arena.release(self.resident.pop(block), block.size)
-        block.location = Location.BSS
+    def finish(self, index: int) -> list[Step]:
+        step, copies = self.steps[index], []
+        if on_engine(step) and step.y.home.block.location is not Location.CMX:
+            life = range(index, index + 2)
+            if step.y.home.block not in self.transient:
+                life, staged = range(index, index + 1), step.y.twin()
+                staged.place, staged.held = fresh(staged, aligned_rows=True), step.y.held
+                copies = [Step(Copy(), [staged], step.outputs, step.sources)]
+                step.outputs = [staged]
+            # Clear of the tile before it if possible, whose Copy can then run beside this stage.
+            block, earlier = step.y.home.block, range(max(index - 1, 0), life.stop)
+            if not self.admit(block, life, earlier, self.capacity):
+                self.admit(block, life, life, self.capacity)
+        step.free_slices = (self.capacity - self.timetable.extent(index)) // CMX_SLICE_SIZE
+        step.shaves = min(self.most_shaves(step), step.free_slices, self.shaves)
+        return [step, *copies]
 
-    def place_engine_output(self, step: Step, born: list[Block]) -> list[Block]:
-        """Gives the staging block, if the output's own cannot be on the chip."""
-        block, tile = step.y.home.block, fresh(step.y, aligned_rows=True).block
-        if block in born and not self.admit(block, self.capacity):
-            self.cool()
-            self.admit(block, self.capacity)
-        if block in self.resident:
-            self.staging[step] = self.resident[block]
-            return []
-        chosen = block if block in born and block.size == tile.size else tile
-        while not self.admit(chosen, self.capacity):
-            if self.cooling:
-                self.cool()
-            elif self.resident:
-                self.evict(max(self.resident, key=self.lives.last.__getitem__))
-            else:
-                raise InternalError(f"a tile of {tile.size} bytes does not fit in CMX")
-        self.staging[step] = self.resident[chosen]
-        return [tile]
-
-    def place_beside_shaves(self, step: Step, born: list[Block]) -> None:
-        fewest = {Shaves.NONE: 0, Shaves.ALL: self.settings.shave_count}.get(shave_demand(step), 1)
-        limit = self.capacity - fewest * CMX_SLICE_SIZE
-        while self.arena.top > limit:
-            self.evict(max(self.resident, key=self.resident.__getitem__))
-        for block in born:
-            self.admit(block, limit)
-
-    def grant(self, step: Step) -> int:
+    def most_shaves(self, step: Step) -> int:
         demand = shave_demand(step)
-        if demand is Shaves.FREE and any(
-            tensor.home.block in self.engine_blocks for tensor in step.operands()
-        ):
+        blocks = (tensor.home.block for tensor in step.operands())
+        if demand is Shaves.FREE and any(block in self.engine_blocks for block in blocks):
             demand = Shaves.TWO
-        most = {Shaves.NONE: 0, Shaves.ONE: 1, Shaves.TWO: 2}.get(demand, step.free_slices)
-        return min(most, step.free_slices, self.settings.shave_count)
-
-    def with_staging(self, step: Step) -> list[Step]:
-        if not on_engine(step) or step.y.home.block.location is Location.CMX:
-            return [step]
-        y, staged = step.y, step.y.twin()
-        staged.place, staged.held = fresh(y, aligned_rows=True), y.held
-        self.settle(staged.place.block, self.staging[step])
-        step.outputs = [staged]
-        return [step, Step(Copy(), [staged], [y], step.sources)]
+        return {Shaves.NONE: 0, Shaves.ONE: 1, Shaves.TWO: 2}.get(demand, self.shaves)
 
 
 def allocate_ddr(program: Program) -> None:
-    """Outputs are placed before inputs are released, so no stage runs in place."""
-    arena = Arena()
-    born, dying, _ = lifetimes(program)
-    for new, dead in zip(born, dying, strict=True):
-        for block in new:
-            if block.location is Location.BSS:
-                block.offset = arena.take(block.size) or 0
-        for block in dead:
-            if block.location is Location.BSS:
-                arena.release(block.offset, block.size)
-    program.bss_size = arena.peak
+    """As Intel's compiler would, unless placing the largest blocks first needs less memory."""
+    lives, steps = lifetimes(program), len(program.steps)
+    layouts = [_in_order_of_use(lives, steps)]
+    if sum(map(len, lives.values())) <= _LONGEST_LIFE * steps // 8:
+        layouts.append(_largest_first(lives, steps))
+    offsets = min(layouts, key=_extent)
+    for block, offset in offsets.items():
+        block.offset = offset
+    program.bss_size = _extent(offsets)
+
+
+def _extent(offsets: dict[Block, int]) -> int:
+    return max((offset + aligned(block.size) for block, offset in offsets.items()), default=0)
+
+
+def _in_order_of_use(lives: dict[Block, range], steps: int) -> dict[Block, int]:
+    born, dying = defaultdict(list), defaultdict(list)
+    for block, life in lives.items():
+        born[life[0]].append(block)
+        dying[life[-1]].append(block)
+    arena, offsets = Arena(), {}
+    for step in range(steps):
+        # Outputs are placed before inputs are released, so no stage runs in place.
+        for block in born[step]:
+            offsets[block] = arena.take(block.size)
+        for block in dying[step]:
+            arena.release(offsets[block], block.size)
+    return offsets
+
+
+def _largest_first(lives: dict[Block, range], steps: int) -> dict[Block, int]:
+    timetable, offsets = Timetable(steps), {}
+    for block in sorted(lives, key=lambda block: -block.size):
+        offsets[block] = timetable.lowest(block.size, lives[block])
+        timetable.book(offsets[block], block.size, lives[block])
+    return offsets
