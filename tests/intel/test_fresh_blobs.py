@@ -4,7 +4,6 @@ None of our converter or compiler takes part, so this judges the simulator alone
 """
 
 import os
-import subprocess
 import zlib
 
 import numpy as np
@@ -13,47 +12,34 @@ import pytest
 
 import vpu
 from tests.intel.stage_models import FAMILIES, Draw
-from tests.shared import SHARED
 from vpu.blob import read, write
 from vpu.blob.verify import verify
+from vpu.intel.process import Settings, shared_compiler
 
 DRAWS = int(os.environ.get("MO_VPU_DRAWS", "4"))
 CASES = {f"{draw.__name__}-{n}": draw for draw in FAMILIES for n in range(DRAWS)}
 # Otherwise Intel's compiler takes any first axis for a batch, also one that the model mixes.
-KEEP_BATCH = "--config MYRIAD_DETECT_NETWORK_BATCH=NO"
+KEEP_BATCH = {"MYRIAD_DETECT_NETWORK_BATCH": "NO"}
 
 
-@pytest.fixture(scope="module")
-def compiled(request, tmp_path_factory):
-    """Intel's compiler starts slowly, so it takes all the selected cases at once."""
-    folder = tmp_path_factory.mktemp("fresh")
-    items = [item for item in request.session.items if item.module is request.module]
-    cases, jobs = {}, []
-    for name in (item.callspec.params["name"] for item in items):
-        draw = Draw(zlib.crc32(name.encode()))
-        model = draw.model(CASES[name](draw))
-        path = folder / f"{name}.xml"
-        ov.save_model(model, path, compress_to_fp16=False)
-        # IR 10 has no unknown dims. The reader infers them again, whatever the file says.
-        text = path.read_text().replace("<dim>-1</dim>", "<dim>1</dim>")
-        path.write_text(text.replace('version="11"', 'version="10"', 1))
-        cases[name] = (model, draw.inputs, path.with_suffix(".blob"))
-        flags = f"{draw.pick('', '--no-hw')} {KEEP_BATCH}"
-        jobs.append(f"{path} {path.with_suffix('.blob')} {flags}\n")
-    command = [SHARED / "tools/intel-compile", "--batch", "-"]
-    log = subprocess.run(command, input="".join(jobs), capture_output=True, text=True).stdout
-    return cases, log
+def save_as_ir_10(model, path):
+    ov.save_model(model, path, compress_to_fp16=False)
+    # IR 10 has no unknown dims. The reader infers them again, whatever the file says.
+    text = path.read_text().replace("<dim>-1</dim>", "<dim>1</dim>")
+    path.write_text(text.replace('version="11"', 'version="10"', 1))
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_fresh_blob_matches_openvino(compiled, name):
-    cases, log = compiled
-    model, inputs, path = cases[name]
-    assert path.exists(), [line for line in log.splitlines() if path.name in line]
-    assert write(read(path)) == path.read_bytes()
-    assert verify(path).faults == []
+def test_fresh_blob_matches_openvino(name, tmp_path):
+    draw = Draw(zlib.crc32(name.encode()))
+    model, inputs = draw.model(CASES[name](draw)), draw.inputs
+    save_as_ir_10(model, tmp_path / "model.xml")
+    settings = Settings(hw=not draw.flag(), config=KEEP_BATCH)
+    blob = shared_compiler().compile(tmp_path / "model.xml", settings)
+    assert write(read(blob)) == blob
+    assert verify(blob).faults == []
 
-    outputs = vpu.Simulator(path).run(inputs)
+    outputs = vpu.Simulator(blob).run(inputs)
     reference = ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(inputs)
     for result, expected in zip(model.results, reference.to_tuple(), strict=True):
         source = result.input_value(0)

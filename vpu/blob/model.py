@@ -85,6 +85,8 @@ class Blob:
     shaves: int
     batch: int = 1
     version: Version = (6, 0)
+    # What follows the stated end of the file. OpenVINO 2022 notes the model's own I/O there.
+    trailer: bytes = b""
 
     def to_bytes(self) -> bytes:
         from vpu.blob.writer import write

@@ -135,6 +135,7 @@ class _Reader:
             shaves=head.shaves,
             batch=head.batch,
             version=self.version,
+            trailer=bytes(data[head.file_size :]),
         )
         stated = {Location.INPUT: head.input_area_size, Location.OUTPUT: head.output_area_size}
         for location, size in stated.items():

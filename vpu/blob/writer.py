@@ -50,7 +50,7 @@ class _Writer:
             bytes(aligned(self.constants_size) - self.constants_size),
         ]
         start = _padded(header.PREAMBLE + self.header(offsets).encode())
-        return b"".join([start, *sections, *constants])
+        return b"".join([start, *sections, *constants, blob.trailer])
 
     def header(self, offsets: list[int]) -> header.Header:
         blob = self.blob
@@ -83,7 +83,8 @@ class _Writer:
         entries = []
         for index, port in enumerate(ports):
             name = port.name.encode(errors="surrogateescape")
-            name = name.ljust(aligned(len(name) + 1, header.NAME_ALIGNMENT), b"\0")
+            terminator = 0 if self.blob.version[0] == 5 else 1
+            name = name.ljust(aligned(len(name) + terminator, header.NAME_ALIGNMENT), b"\0")
             start = pack_words(index, port.offset, len(name))
             entries.append(start + name + self.descriptor(port.descriptor))
         return b"".join(entries)

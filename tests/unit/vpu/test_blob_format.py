@@ -77,10 +77,11 @@ def test_dims_and_strides_are_innermost_first(shape, order, dims, strides):
 
 @pytest.mark.parametrize("version", [(5, 0), (6, 0), (2021, 4), (2022, 1)])
 def test_each_version_reads_back_and_rewrites_to_the_same_bytes(version):
-    blob = dataclasses.replace(small_network("entrée"), version=version)
+    blob = dataclasses.replace(small_network("entrée_16_octet"), version=version, trailer=b"more")
     again = read(blob.to_bytes())
     assert (again.inputs, again.records, again.version) == (blob.inputs, blob.records, version)
     assert again.to_bytes() == blob.to_bytes()
+    assert again.trailer == b"more"
 
 
 def test_an_older_layout_is_told_by_its_length_and_upgrades():
