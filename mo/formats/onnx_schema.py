@@ -1,6 +1,31 @@
 """ONNX's messages, so that reading and writing a model needs no `import onnx`."""
 
 from mo.formats.protobuf import Schema
+from mo.ir import DType
+
+#: TensorProto.DataType, for the types that the IR has too.
+ELEMENT_TYPES = {
+    1: DType.f32,
+    2: DType.u8,
+    3: DType.i8,
+    4: DType.u16,
+    5: DType.i16,
+    6: DType.i32,
+    7: DType.i64,
+    9: DType.boolean,
+    10: DType.f16,
+    11: DType.f64,
+    12: DType.u32,
+    13: DType.u64,
+    16: DType.bf16,
+    17: DType.f8e4m3,
+    19: DType.f8e5m2,
+    21: DType.u4,
+    22: DType.i4,
+    23: DType.f4e2m1,
+    24: DType.f8e8m0,
+    25: DType.u2,
+}
 
 # Doc strings are bytes: they quote stack traces in any encoding, and must not spoil a model.
 ONNX = Schema(

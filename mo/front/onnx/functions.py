@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mo.errors import InvalidOp, Unsupported, quoted
-from mo.formats.onnx_schema import ONNX
+from mo.formats.onnx_schema import ELEMENT_TYPES, ONNX
 from mo.front.dialect import Translator
 from mo.front.onnx.reader import CALLEE, Function, Reader
-from mo.front.onnx.tensors import ELEMENT_TYPES, Storage
+from mo.front.onnx.tensors import Storage
 from mo.front.source import SourceNode
 from mo.ir import Value
 

@@ -1,0 +1,125 @@
+"""From a graph of our ops to a graph of ONNX's, in which only Parameter and Const remain ours."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from mo import ops
+from mo.builder import Builder, Operand
+from mo.errors import Blocker, Refusal, Unsupported
+from mo.ir import DType, Graph, Node, Op, TensorType, Value
+from mo.ir.execute import fold
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SPELLINGS: dict[type[Op], Callable[..., Any]] = {}
+
+
+class Foreign(Op):
+    """One ONNX node. The operands after the `present` ones are what its bodies capture."""
+
+    pure = False
+
+    type: str
+    settings: Mapping[str, Any]
+    present: tuple[bool, ...]  # for each of ONNX's inputs
+    results: Sequence[TensorType]
+
+    def infer(self, *operands: Value) -> Sequence[TensorType]:
+        return self.results
+
+
+class Body(NamedTuple):
+    """A graph attribute. The graph's last inputs stand for the node's captured operands."""
+
+    graph: Graph
+
+
+def spelling(*kinds: type[Op]) -> Callable[[F], F]:
+    """Register `function(b, op, *operands)`. It may build our other ops as well as ONNX's."""
+
+    def register(function: F) -> F:
+        _SPELLINGS.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
+
+
+class Exporter(Builder):
+    """A builder that spells each op in ONNX's as soon as it is built."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        #: The types that the op being spelt must give.
+        self.wanted: Sequence[TensorType] = ()
+
+    def node(self, op: Op, *operands: Operand) -> Node:
+        node = super().node(op, *operands)
+        if isinstance(op, Foreign | ops.Const | ops.Parameter):
+            return node
+        outer, self.wanted = self.wanted, [value.type for value in node.outputs]
+        try:
+            results = self._spelt(node)
+        finally:
+            self.wanted = outer
+        for ours, theirs in zip(node.outputs, results, strict=True):
+            theirs.type = theirs.type.merged(ours.type) or ours.type
+            theirs.partial = ours.partial
+        node.outputs = tuple(results)
+        return node
+
+    def _spelt(self, node: Node) -> Sequence[Value]:
+        spell = next((_SPELLINGS[k] for k in type(node.op).__mro__ if k in _SPELLINGS), None)
+        if spell is None or all(value.known is not None for value in node.outputs):
+            arrays = [fold(value) for value in node.outputs]
+            if any(array is None for array in arrays):
+                raise Unsupported("ONNX has no such op")
+            return [self.const(array) for array in arrays]
+        results = spell(self, node.op, *node.inputs)
+        listed = [results] if isinstance(results, Value) else results
+        return [self.convert(v, old.dtype) for v, old in zip(listed, node.outputs, strict=True)]
+
+    def onnx_node(
+        self,
+        type: str,
+        operands: Sequence[Operand | None],
+        results: Sequence[TensorType],
+        captured: Sequence[Value] = (),
+        **settings: Any,
+    ) -> Sequence[Value]:
+        present = [operand is not None for operand in operands]
+        op = Foreign(type=type, settings=settings, present=present, results=results)
+        node = self.node(op, *(operand for operand in operands if operand is not None), *captured)
+        node.name = self.name
+        return node.outputs
+
+    def onnx(
+        self, type: str, *operands: Operand | None, dtype: DType | None = None, **settings: Any
+    ) -> Value:
+        """A node whose result has the shape of the op being spelt, and by default its type."""
+        wanted = TensorType(dtype or self.wanted[0].dtype, self.wanted[0].shape)
+        return self.onnx_node(type, operands, [wanted], **settings)[0]
+
+    def i64(self, value: Value) -> Value:
+        return self.convert(value, DType.i64)
+
+
+def lower(graph: Graph) -> Graph:
+    b, blockers = Exporter(), list[Blocker]()
+    twin: dict[Value, Value] = {}
+    for node in graph.nodes:
+        b.name, b.provenance = node.name, node.provenance
+        try:
+            results = b.node(node.op, *(twin[value] for value in node.inputs)).outputs
+        except Unsupported as error:
+            inner = error.blockers if isinstance(error, Refusal) else ()
+            blockers += inner or [
+                Blocker(node.origin.name, node.origin.op, error.message, error.hint)
+            ]
+            results = tuple(b.onnx_node("", [], [value.type for value in node.outputs]))
+        for ours, theirs in zip(node.outputs, results, strict=True):
+            twin[ours], theirs.names = theirs, [*theirs.names, *ours.names]
+    if blockers:
+        hint = "--emit ir, or cut the model before them with --output"
+        raise Refusal("cannot write this model as ONNX:", blockers, hint=hint)
+    inputs = {name: twin[value] for name, value in graph.inputs.items()}
+    return Graph(inputs, {name: twin[value] for name, value in graph.outputs.items()}, graph.name)
