@@ -15,6 +15,7 @@ from conformance.fuzz.rounding import gaps, is_undefined, rounding_noise
 from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.errors import quoted
 from mo.ir import Array
+from mo.ir.types import shape_text
 
 Transform: TypeAlias = Callable[[ModelProto], ModelProto]
 Kind: TypeAlias = Literal["crash", "invalid", "name", "type", "shape", "value"]
@@ -107,6 +108,11 @@ def _sizes(port: ValueInfoProto) -> list[int | None] | None:
     return sizes if type.HasField("shape") else None
 
 
+def _declared(port: ValueInfoProto) -> str:
+    element = onnx.TensorProto.DataType.Name(port.type.tensor_type.elem_type).lower()
+    return element + shape_text(tuple(_sizes(port) or ()))
+
+
 def _contradict(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
     pairs = zip(a, b, strict=False)
     return len(a) != len(b) or any(m != n and None not in (m, n) for m, n in pairs)
@@ -123,8 +129,7 @@ def _port_fault(model: ModelProto, result: ModelProto, inputs: Inputs) -> Fault 
             message = f"the {side} were {quoted(old_names)}, and are {quoted(new_names) or 'none'}"
             return Fault("name", message, inputs)
         for old, new in zip(before, after, strict=True):
-            was, now = (onnx.helper.printable_type(port.type) + str(_sizes(port)) for port in (old, new))
-            message = f'"{old.name}" was declared {was}, and is {now}'
+            message = f'"{old.name}" was declared {_declared(old)}, and is {_declared(new)}'
             if old.type.tensor_type.elem_type != new.type.tensor_type.elem_type:
                 return Fault("type", message, inputs)
             old_sizes, new_sizes = _sizes(old), _sizes(new)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from onnx import ModelProto, NodeProto, helper
 
 from conformance.fuzz.faults import Fault, Trial
-from conformance.fuzz.inputs import Inputs, input_sets
+from conformance.fuzz.inputs import KINDS, Inputs, input_sets
 from conformance.fuzz.protos import assemble, constants_of, copy_of, every_tensor, fed_inputs
 from conformance.fuzz.sampler import type_proto
 from mo.ir import Array
@@ -19,8 +19,9 @@ class Finding(NamedTuple):
     fault: Fault
 
 
-def shrink(finding: Finding, judge: Judge) -> Finding:
-    while smaller := _smaller(finding, judge):
+def shrink(finding: Finding, judge: Judge, kinds: tuple[str, ...] = KINDS) -> Finding:
+    """Each smaller model is tried on new inputs of these kinds, and on the values it had."""
+    while smaller := _smaller(finding, judge, kinds):
         finding = smaller
     return finding
 
@@ -29,13 +30,13 @@ def _size(model: ModelProto) -> tuple[int, int]:
     return len(model.graph.node), len(model.graph.output)
 
 
-def _smaller(finding: Finding, judge: Judge) -> Finding | None:
+def _smaller(finding: Finding, judge: Judge, kinds: tuple[str, ...]) -> Finding | None:
     model, fault = finding
     tensors = every_tensor(model, fault.inputs)
     candidates = [m for m in _candidates(model, tensors) if m and _size(m) < _size(model)]
     for candidate in sorted(candidates, key=_size):
         inherited = {port.name: tensors[port.name] for port in fed_inputs(candidate)}
-        found = judge(candidate, [*input_sets(candidate), inherited]).fault
+        found = judge(candidate, [*input_sets(candidate, kinds), inherited]).fault
         if found and found.kind == fault.kind and found.is_blatant >= fault.is_blatant:
             return Finding(candidate, found)
     return None
