@@ -1,5 +1,6 @@
 """The outside judges, each loaded once and run often. Neither is allowed to send telemetry."""
 
+import functools
 import importlib.util
 import os
 import sys
@@ -79,11 +80,17 @@ def import_openvino() -> Any:
     return sys.modules["openvino"]
 
 
+@functools.cache
+def _core() -> Any:
+    """One for the process, since each loads the CPU plugin anew."""
+    return import_openvino().Core()
+
+
 class OpenVino:
     """Real OpenVINO on the CPU, at f32, on an IR's .xml file."""
 
     def __init__(self, path: StrPath, threads: int = 1) -> None:
-        core = import_openvino().Core()
+        core = _core()
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",
             "EXECUTION_MODE_HINT": "ACCURACY",

@@ -116,4 +116,4 @@ def _near_zero(b: Builder, x: Value, near: Value, far: Value) -> Value:
     """Closest to 0 both functions are x itself, even where halving it would underflow."""
     size = b(ops.Abs(), x)
     result = b.select(b(ops.Less(), size, 0.5), near, far)
-    return b.select(b(ops.Greater(), size, 1e-17), result, x)
+    return b.select(b(ops.Less(), 1e-17, size), result, x)

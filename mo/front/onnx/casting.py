@@ -41,7 +41,7 @@ def cast_to(b: Builder, x: Value, dtype: DType, saturate: int = 1, round_mode: s
     if saturate and dtype in _LARGEST_FLOAT8:
         wide = widened(b, x) if x.dtype.is_float else b.convert(x, DType.f32)
         largest = _LARGEST_FLOAT8[dtype]
-        # Not Clamp, which in OpenVINO turns NaN into a bound.
-        capped = b.select(b(ops.Greater(), wide, largest), largest, wide)
+        # In OpenVINO, Clamp would turn NaN into a bound, and Greater holds for it.
+        capped = b.select(b(ops.Less(), largest, wide), largest, wide)
         x = b.select(b(ops.Less(), wide, -largest), -largest, capped)
     return b.convert(x, dtype)

@@ -42,8 +42,15 @@ def constant_of_shape(b: Builder, shape: Value, *, value: Array | None = None) -
 
 @onnx_op("Range", ignores=["stash_type"])
 def range_(b: Builder, start: Value, limit: Value, delta: Value) -> Value:
-    bounds = [widened(b, scalar(b, bound)) for bound in (start, limit, delta)]
-    return b.convert(b(ops.Range(output_type=bounds[0].dtype), *bounds), start.dtype)
+    first, stop, step = (widened(b, scalar(b, bound)) for bound in (start, limit, delta))
+    if step.known is None or first.known is None or stop.known is None:
+        # Where the step leads away from the limit, OpenVINO would not give an empty range.
+        upwards, downwards = b.maximum(stop, first), b.minimum(stop, first)
+        if step.known is None:
+            stop = b.select(b(ops.Less(), step, 0), downwards, upwards)
+        else:
+            stop = downwards if step.known < 0 else upwards
+    return b.convert(b(ops.Range(output_type=first.dtype), first, stop, step), start.dtype)
 
 
 @onnx_op("EyeLike")

@@ -68,7 +68,8 @@ def gather_elements(b: Builder, x: Value, indices: Value, *, axis: int = 0) -> V
     for other, (size, wanted) in enumerate(zip(x.shape, indices.shape, strict=True)):
         if other != axis and (size is None or size != wanted):
             # ONNX lets the indices cover only a corner of the data, and the IR does not.
-            x = b.slice(x, other, 0, b.size_of(indices, other))
+            # A Slice would not do, since OpenVINO removes one that comes before this op.
+            x = b.gather(x, b.arange(b.size_of(indices, other)), other)
     return b(ops.GatherElements(axis=axis), x, from_front(b, indices, b.size_of(x, axis)))
 
 

@@ -9,7 +9,7 @@ from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
 from mo.front.onnx.common import from_front, scalar
 from mo.front.onnx.registry import onnx_op
-from mo.ir import Value
+from mo.ir import DType, Value
 
 
 @onnx_op("Pad", since=2)
@@ -44,6 +44,10 @@ def pad(
         x = _cropped(b, x, begin, end)
     if mode == "wrap" or (mode == "reflect" and _reflects_twice(x, before, after)):
         x = _periodic(b, x, before, after, is_mirrored=mode == "reflect")
+    elif constant and constant[0].known is None:
+        # OpenVINO's Pad takes a constant that arrives at run time for 0.
+        is_data = b(ops.Pad(), b.full_like(x, 1, DType.f32), before, after)
+        x = b.select(b(ops.Equal(), is_data, 1), b(ops.Pad(), x, before, after), constant[0])
     elif any(count != 0 for count in before.elements() + after.elements()):
         x = b(ops.Pad(pad_mode=mode), x, before, after, *constant)
     # With a constant, a crop may reach through the data into the padding at the other end.

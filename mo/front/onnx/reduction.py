@@ -78,7 +78,7 @@ def reduce(
 
 def position_of(b: Builder, x: Value, axis: int, mode: Literal["max", "min"]) -> Value:
     """Where the first extreme lies along an axis, which stays with size 1."""
-    op = ops.TopK(axis=axis, mode=mode, index_element_type=DType.i64)
+    op = ops.TopK11(axis=axis, mode=mode, index_element_type=DType.i64)
     return b.node(op, x, 1).outputs[1]
 
 
@@ -112,8 +112,7 @@ def top_k(b: Builder, x: Value, k: Value, *, axis: int = -1, largest: int = 1) -
     (count,), size = k.elements(), x.shape[axis]
     if count is not None and size is not None and count > size:
         raise InvalidOp(f"k is {count}, but axis {axis} of {x.type} is shorter")
-    kind = ops.TopK if count == 1 else ops.TopK11
-    op = kind(axis=axis, mode="max" if largest else "min", index_element_type=DType.i64)
+    op = ops.TopK11(axis=axis, mode="max" if largest else "min", index_element_type=DType.i64)
     return b.node(op, x, scalar(b, k)).outputs
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from mo.errors import ModelError
 from mo.front.dialect import Dialect, Translator
 from mo.front.onnx import functions
 from mo.front.onnx.reader import CALLEE
 from mo.front.source import SourceNode
+from mo.ir import Value
 
 _LEFT_OUT = {
     "the IR has no sequences of tensors": (
@@ -41,12 +44,20 @@ class OnnxDialect(Dialect):
         if schema := self._schema(node):
             function = functions.standard_function(schema, node, inputs)
             return functions.call(b, function, node, inputs)
-        return super().convert(b, node, inputs)
+        results = super().convert(b, node, [_settled(b, value) for value in inputs])
+        return [_settled(b, value) for value in results]
 
     def _schema(self, node: SourceNode) -> Any:
         if node.op in self.rules or node.op in self.refused:
             return None
         return functions.standard_schema(node)
+
+
+def _settled(b: Translator, value: Any) -> Any:
+    """A tensor with no elements as a constant. Several of OpenVINO's kernels crash on those."""
+    if isinstance(value, Value) and value.type.size == 0 and value.known is None:
+        return b.const(np.empty(value.type.static_shape, value.dtype.numpy))
+    return value
 
 
 def _raise_unreadable(node: SourceNode) -> None:
