@@ -102,16 +102,17 @@ class _Emitter:
     def store_constants(self, program: Program) -> bytes:
         pool = ConstantPool()
         stored: set[Tensor] = set()
-        for host in program.steps:
-            for step in (host, *filter(None, [host.guest])):
-                for x in step.inputs:
-                    if x.data is None or x in stored:
-                        continue
-                    stored.add(x)
-                    if loss := loss_in(x.data, x.dtype, step.sources):
-                        self.losses.append(loss)
-                    content = rounded(x.data, x.dtype).transpose(stored_axes(x.order)[::-1])
-                    x.home.block.offset = pool.add(content.tobytes()).offset
+        guests = [step.guest for step in program.steps if step.guest]
+        for step in (*program.steps, *guests):
+            for operand in step.inputs:
+                x = operand.home.block.constant
+                if x is None or x in stored:
+                    continue
+                stored.add(x)
+                if loss := loss_in(x.content, x.dtype, step.sources):
+                    self.losses.append(loss)
+                content = rounded(x.content, x.dtype).transpose(stored_axes(x.order)[::-1])
+                x.home.block.offset = pool.add(content.tobytes()).offset
         return pool.to_bytes()
 
     def record(self, step: Step) -> Record:

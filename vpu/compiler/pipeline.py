@@ -1,7 +1,9 @@
 """The compiler's passes, in order."""
 
+import contextlib
 from collections.abc import Callable
 
+from mo.errors import Refusal
 from mo.ir import Graph
 from mo.target import legalise
 from vpu.blob import Blob
@@ -16,6 +18,7 @@ from vpu.compiler.lower import lower, require_fixed_inputs
 from vpu.compiler.memory import allocate_cmx, allocate_ddr
 from vpu.compiler.program import Program
 from vpu.compiler.scales import propagate_scales
+from vpu.compiler.scan import with_scans
 from vpu.compiler.sequencer import remove_dead_steps
 from vpu.compiler.settings import Settings
 from vpu.compiler.software import choose_software_stages
@@ -47,10 +50,18 @@ def compile_graph(graph: Graph, settings: Settings) -> Compilation:
     require_fixed_inputs(graph)
     if settings.backend == "intel":
         return Compilation(_with_intel(graph, settings))
-    program = lower(legalise(graph), settings)
+    program = _lowered(graph, settings)
     for run in PASSES:
         run(program)
     return emit(program)
+
+
+def _lowered(graph: Graph, settings: Settings) -> Program:
+    if (looping := with_scans(graph)) is not None:
+        # A body may need what only unrolling makes constant.
+        with contextlib.suppress(Refusal):
+            return lower(legalise(looping), settings)
+    return lower(legalise(graph), settings)
 
 
 def _with_intel(graph: Graph, settings: Settings) -> Blob:

@@ -29,6 +29,8 @@ class Block:
     location: Location = Location.BSS
     offset: int = 0
     io_index: int = 0
+    #: The tensor whose content fills a block of the blob's constants.
+    constant: "Tensor | None" = None
 
 
 class Place(NamedTuple):

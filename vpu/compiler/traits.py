@@ -109,7 +109,8 @@ def _by_type(kind: type) -> Traits:
 
 
 def traits(op: Operation) -> Traits:
-    return _by_type(type(op))
+    kind: type = type(op)
+    return _by_type(kind)
 
 
 def on_engine(step: Step) -> bool:

@@ -95,6 +95,7 @@ class _Views:
         for x in step.inputs:
             if x.data is not None and x.place is None:
                 x.place = fresh(x, location=Location.BLOB)
+                x.place.block.constant = x
         match step.op:
             case Crop(start):
                 self.view(step, window(step.x.home, start, step.y.shape))
