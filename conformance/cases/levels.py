@@ -22,6 +22,7 @@ from mo.errors import ModelError, Unsupported
 from mo.ir import Array, Graph
 from mo.ir.verify import verify
 from mo.options import Options
+from vpu.blob.verify import verify as verify_blob
 
 _FP16_MAX = 65504
 _LARGEST_EXACT_INTEGER = 2**31 - 1
@@ -130,4 +131,12 @@ class Run:
 
     def _simulated(self, hw: bool) -> Outputs:
         blob = vpu.compile_model(self.fixed, hw=hw).to_bytes()
-        return vpu.Simulator(blob).run(self.trial.inputs)
+        faults, doubts = verify_blob(blob)
+        if faults or doubts:
+            raise ModelError(f"its blob does not verify: {[*faults, *doubts][0]}")
+        got = vpu.Simulator(blob).run(self.trial.inputs)
+        # A blob has no scalars, and gives each run-time shape as an output of its own.
+        return {
+            name: got[name].reshape(()) if value.rank == 0 else got[name]
+            for name, value in self.fixed.outputs.items()
+        }
