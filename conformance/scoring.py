@@ -9,8 +9,9 @@ import numpy as np
 from conformance.compare import Difference, compare, compare_tensor, worst
 from conformance.inputs import ZEROS, Case
 from conformance.report import Level, Trial, Verdict
+from mo import ops
 from mo.ir import Array, Graph
-from vpu.accuracy import detection_cutoffs, detection_gaps, detections, floor_of
+from vpu.accuracy import detection_cutoffs, detection_gaps, detections, floor_of, producer
 
 _TOP = 5
 
@@ -95,6 +96,12 @@ class Agreement:
 
     def __init__(self, graph: Graph, tolerance: float) -> None:
         self.cutoffs, self.tolerance = detection_cutoffs(graph), tolerance
+        # Beside other outputs, a row of numbers is as likely to hold coordinates.
+        self._ranked = {
+            name
+            for name, value in graph.outputs.items()
+            if len(graph.outputs) == 1 or isinstance(producer(value), ops.Softmax)
+        }
         self._shares: dict[tuple[str, str], list[float]] = {}
 
     def add(self, got: Mapping[str, Array], expected: Mapping[str, Array]) -> None:
@@ -102,7 +109,7 @@ class Agreement:
             if name in self.cutoffs and want.shape[-1:] == got[name].shape[-1:]:
                 gaps = detection_gaps(got[name], want, self.cutoffs[name])
                 self._count(name, "detections matched", list(gaps <= self.tolerance))
-            elif _is_scores(want) and got[name].shape == want.shape:
+            elif name in self._ranked and _is_scores(want) and got[name].shape == want.shape:
                 self._rank(name, *(array.reshape(len(array), -1) for array in (got[name], want)))
 
     def remarks(self) -> list[str]:

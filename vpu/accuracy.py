@@ -53,10 +53,10 @@ def error(graph: Graph, got: Mapping[str, Array], expected: Mapping[str, Array])
 
 def floor_of(output: Value) -> float:
     """The least magnitude that an output's error is measured against."""
-    return NEAR_ZERO_SIGMOID if isinstance(_producer(output), ops.Sigmoid) else NEAR_ZERO
+    return NEAR_ZERO_SIGMOID if isinstance(producer(output), ops.Sigmoid) else NEAR_ZERO
 
 
-def _producer(value: Value) -> Op:
+def producer(value: Value) -> Op:
     while isinstance(value.op, _RELABELS):
         value = value.node.inputs[0]
     return value.op
@@ -64,7 +64,7 @@ def _producer(value: Value) -> Op:
 
 def detection_cutoffs(graph: Graph) -> dict[str, float]:
     """The outputs that are lists of detections, each with the lowest score that it may hold."""
-    producers = {name: _producer(value) for name, value in graph.outputs.items()}
+    producers = {name: producer(value) for name, value in graph.outputs.items()}
     return {
         name: op.confidence_threshold
         for name, op in producers.items()
