@@ -1,7 +1,6 @@
 """`conformance.check`: run the original, then each level in turn, and compare."""
 
 import dataclasses
-import functools
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -28,6 +27,7 @@ from mo.ir.types import shape_text
 from mo.options import Options
 from vpu import Blob, Silicon
 from vpu.blob import BlobSource, read
+from vpu.compiler import Settings, compile_graph
 from vpu.repair import Repair
 from vpu.repair import repair as repair_graph
 from vpu.repair.search import TOLERANCE
@@ -70,9 +70,10 @@ def check(
         raise ModelError("--blob and --repair concern the vpu level, which --levels leaves out")
     if inputs is not None and input_range is not None:
         raise ModelError("--inputs and --input_range were both given", hint="just one of them")
+    settings = Settings(**compiling)
     subject = Subject(model, Options.from_keywords(options))
     chosen = SILICONS[silicon] if isinstance(silicon, str) else silicon
-    run = _Run(subject, compiling, tolerance, chosen)
+    run = _Run(subject, settings, tolerance, chosen)
     if blob is not None:
         run.adopt(blob if isinstance(blob, Blob) else read(blob))
     run.gather(inputs, input_range, bgr)
@@ -104,9 +105,9 @@ def _refuse_nonsense(levels: Collection[str], tolerance: float, silicon: str | S
 
 class _Run:
     def __init__(
-        self, subject: Subject, compiling: dict[str, Any], tolerance: float, silicon: Silicon
+        self, subject: Subject, settings: Settings, tolerance: float, silicon: Silicon
     ) -> None:
-        self.subject, self.compiling = subject, compiling
+        self.subject, self.settings = subject, settings
         self.tolerance, self.silicon = tolerance, silicon
         self.cases: Sequence[Case] = ()
         self.chip: ChipLevel | None = None
@@ -125,9 +126,7 @@ class _Run:
         if data is not None:
             self.cases = given_cases(data, wanted, bgr)
             return
-        takes_bytes = (
-            self.chip.device.takes_bytes if self.chip else self.compiling.get("ip") == "U8"
-        )
+        takes_bytes = self.chip.device.takes_bytes if self.chip else self.settings.ip == "U8"
         self.cases = generated_cases(graph, wanted, input_range, takes_bytes)
 
     def compile(self, repair: bool) -> None:
@@ -138,21 +137,28 @@ class _Run:
             for name, value in self.subject.rewritten.inputs.items()
             if not value.type.is_static
         ]
-        compiler = functools.partial(_compiled, **self.compiling)
         try:
             graph = self.subject.pinned(first)
-            blob = compiler(graph)
+            blob = self._compiled(graph)
         except ModelError as refusal:
             self.refusal = refusal
             return
         if repair:
             samples = [case.load().inputs for case in self.cases]
             self.repair = repair_graph(
-                graph, samples, compiler, blob=blob, tolerance=self.tolerance, silicon=self.silicon
+                graph,
+                samples,
+                self._compiled,
+                blob=blob,
+                tolerance=self.tolerance,
+                silicon=self.silicon,
             )
             graph, blob = self.repair.graph, self.repair.blob
         device = Device(blob, graph, self.silicon)
-        self.chip = ChipLevel(self.subject, device, compiler, self.tolerance)
+        self.chip = ChipLevel(self.subject, device, self._compiled, self.tolerance)
+
+    def _compiled(self, graph: Graph) -> Blob:
+        return compile_graph(graph, self.settings).blob
 
     def report(self, conversion: ConversionLevels, details: bool) -> Report:
         tried = {}
@@ -227,13 +233,3 @@ class _Run:
             others = f"--levels {passed} to check only the conversion, which passes"
             refusal.hint = f"{refusal.hint}; or {others}" if refusal.hint else others
         return refusal
-
-
-def _compiled(graph: Graph, backend: str = "native", **settings: Any) -> Blob:
-    if backend == "intel":
-        from vpu.intel import backend as intel
-
-        return intel.compile_graph(graph, **settings)
-    from vpu.compiler import Settings, compile_graph
-
-    return compile_graph(graph, Settings(**settings)).blob

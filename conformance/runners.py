@@ -97,7 +97,11 @@ class OpenVino:
             "INFERENCE_NUM_THREADS": threads,
         }
         try:
-            self._model = core.compile_model(core.read_model(os.fspath(path)), "CPU", settings)
+            model = core.read_model(os.fspath(path))
+            # Compiling merges equal outputs and drops names, but keeps their places.
+            ports = enumerate(model.outputs)
+            self._places = {name: place for place, port in ports for name in port.get_names()}
+            self._model = core.compile_model(model, "CPU", settings)
         except RuntimeError as error:
             raise JudgeRefused("OpenVINO", error) from None
 
@@ -108,8 +112,9 @@ class OpenVino:
             for name, array in inputs.items():
                 request.set_tensor(name, _to_tensor(array, self._model.input(name).element_type))
             request.infer()
-            return {name: _from_tensor(request.get_tensor(name)) for name in outputs}
-        except RuntimeError as error:
+            places = {name: self._places[name] for name in outputs}
+            return {name: _from_tensor(request.get_output_tensor(i)) for name, i in places.items()}
+        except (RuntimeError, KeyError) as error:
             raise JudgeRefused("OpenVINO", error) from None
 
 

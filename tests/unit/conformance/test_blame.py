@@ -8,6 +8,7 @@ from conformance.graphs import first_failing
 from mo import ops
 from mo.rewrite import BITS, Declined, Pat, rewrite, rule
 from tests.hazards import HAZARDS, Net, healthy
+from vpu.compiler import compile_graph
 
 
 @pytest.mark.parametrize("name", HAZARDS)
@@ -52,8 +53,10 @@ def test_a_miscompiled_node_is_found_by_compiling_parts(monkeypatch):
     def miscompile(b, node, x):
         return b(ops.Abs(), x) if node.name == "relu" else Declined("another")
 
-    compiled = checker.compile_rewritten
-    monkeypatch.setattr(checker, "compile_rewritten", lambda g: compiled(rewrite(g, [miscompile])))
+    def compile_wrongly(graph, settings):
+        return compile_graph(rewrite(graph, [miscompile]), settings)
+
+    monkeypatch.setattr(checker, "compile_graph", compile_wrongly)
     net = Net()
     culprit = conformance.check(net.model(healthy(net)), net.data).culprit
     assert (culprit.level, culprit.node, culprit.cause) == ("vpu", "relu", "mismatch")
@@ -63,7 +66,11 @@ def test_headroom_is_listed_for_each_source_node():
     net = Net()
     model = net.model(net.Relu(net.Mul(net.input("x", [[-8.0, 2.0]]), 4.0, name="gain"), name="r"))
     rows = conformance.check(mo.convert_model(model, disable_fusing=True), net.data).nodes
-    assert [(row.name, row.low, row.high) for row in rows] == [("x", -8, 2), ("gain", -32, 8), ("r", 0, 8)]
+    assert [(row.name, row.low, row.high) for row in rows] == [
+        ("x", -8, 2),
+        ("gain", -32, 8),
+        ("r", 0, 8),
+    ]
     assert np.allclose([row.headroom for row in rows], [8188, 2047, 8188])
 
 

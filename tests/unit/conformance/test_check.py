@@ -166,7 +166,9 @@ def test_a_range_that_we_guessed_only_draws_a_warning():
     report = conformance.check(model)
     assert report.passed
     assert report.samples == ["unit normal", "0 to 1", "0 to 255", "zeros"]
-    assert [(w.culprit.node, w.culprit.sample) for w in report.warnings] == [("culprit", "0 to 255")]
+    assert [(w.culprit.node, w.culprit.sample) for w in report.warnings] == [
+        ("culprit", "0 to 255")
+    ]
     assert conformance.check(model, input_range=(0, 255)).culprit.node == "culprit"
     assert not conformance.check(model, input_range=(0, 1)).warnings
     assert not conformance.check(model, ip="U8").passed
@@ -220,7 +222,9 @@ def test_a_given_blob_may_have_other_names_and_take_bytes(net):
         side: tuple(dataclasses.replace(port, name=side) for port in getattr(blob, side))
         for side in ("inputs", "outputs")
     }
-    report = conformance.assert_conforms(net.onnx, blob=dataclasses.replace(blob, **ports).to_bytes())
+    report = conformance.assert_conforms(
+        net.onnx, blob=dataclasses.replace(blob, **ports).to_bytes()
+    )
     assert report.samples == ["0 to 255", "zeros"]
     assert '"outputs" is taken for "head_out"' in str(report)
 
@@ -229,7 +233,9 @@ def test_a_blob_of_other_weights_is_traced_to_the_layer(net):
     other = onnx.ModelProto.FromString(net.onnx.SerializeToString())
     weights = other.graph.initializer[1]
     weights.raw_data = (onnx.numpy_helper.to_array(weights) * 2).tobytes()
-    culprit = conformance.check(net.onnx, net.data, blob=vpu.compile_model(other).to_bytes()).culprit
+    culprit = conformance.check(
+        net.onnx, net.data, blob=vpu.compile_model(other).to_bytes()
+    ).culprit
     assert (culprit.level, culprit.node, culprit.cause) == ("vpu", "body", "mismatch")
 
 

@@ -23,14 +23,23 @@ def test_a_pass(run, sound):
     assert (status, output.splitlines()[-1]) == (0, "PASSED")
     assert (report["version"], report["verdict"], report["culprit"]) == (1, "pass", None)
     assert [level["name"] for level in report["levels"]] == ["imported", "rewritten", "ir", "vpu"]
-    assert ElementTree.parse("r.xml").getroot().attrib == {"tests": "4", "failures": "0", "errors": "0"}
+    assert ElementTree.parse("r.xml").getroot().attrib == {
+        "tests": "4",
+        "failures": "0",
+        "errors": "0",
+    }
 
 
 def test_a_failure_is_the_same_on_every_run(run, broken):
     status, output = run("check", *broken, *REPORTS)
     first = [Path(name).read_bytes() for name in REPORTS[1::2]]
     culprit = json.loads(first[0])["culprit"]
-    assert (status, culprit["level"], culprit["node"], culprit["cause"]) == (1, "vpu", "culprit", "overflow")
+    assert (status, culprit["level"], culprit["node"], culprit["cause"]) == (
+        1,
+        "vpu",
+        "culprit",
+        "overflow",
+    )
     (failure,) = ElementTree.parse("r.xml").iterfind(".//testcase[@name='vpu']/failure")
     assert 'Mul "culprit"' in failure.get("message")
     assert run("check", *broken, *REPORTS) == (status, output)
@@ -62,7 +71,8 @@ def test_a_negative_range_needs_no_quoting(run, sound):
 
 
 @pytest.mark.parametrize(
-    "words", [("--inputs", "none.npz"), ("--update",), ("--blob", "sound.onnx"), ("--html", "sound.onnx")]
+    "words",
+    [("--inputs", "none.npz"), ("--update",), ("--blob", "sound.onnx"), ("--html", "sound.onnx")],
 )
 def test_bad_input_exits_2_and_writes_nothing(run, sound, words):
     status, output = run("check", sound[0], "--json", "r.json", *words)
@@ -156,7 +166,11 @@ def test_the_plugin_guards_a_model(pytester, sound, broken):
     result = pytester.runpytest_inprocess(*plugin)
     result.assert_outcomes(failed=2)
     result.stdout.fnmatch_lines(["*no baseline yet*", '*Mul "culprit": overflow*'])
-    pytester.runpytest_inprocess(*plugin, "--conformance-update").assert_outcomes(passed=1, failed=1)
+    pytester.runpytest_inprocess(*plugin, "--conformance-update").assert_outcomes(
+        passed=1, failed=1
+    )
     assert (pytester.path / "baselines/test_models.test_sound.json").exists()
-    pytester.runpytest_inprocess(*plugin, "--conformance-html=pages").assert_outcomes(passed=1, failed=1)
+    pytester.runpytest_inprocess(*plugin, "--conformance-html=pages").assert_outcomes(
+        passed=1, failed=1
+    )
     assert len(list((pytester.path / "pages").glob("*.html"))) == 2

@@ -12,7 +12,7 @@ from mo.builder import Builder
 from mo.ir import DType, TensorType
 from tests.hazards import HAZARDS, Net, cancellation, healthy
 from vpu.accuracy import detection_gaps
-from vpu.compiler import compile_rewritten
+from vpu.compiler import Settings, compile_graph
 from vpu.repair import repair
 from vpu.repair.ranges import Extent, Ranges
 from vpu.repair.scaling import rescaled
@@ -20,7 +20,7 @@ from vpu.repair.windows import Limits
 
 
 def repaired(model, *samples):
-    return repair(mo.convert_model(model), samples, compile_rewritten)
+    return repair(mo.convert_model(model), samples, lambda g: compile_graph(g, Settings()).blob)
 
 
 @pytest.mark.parametrize("name", HAZARDS)
