@@ -51,7 +51,7 @@ def test_a_long_chain_is_bisected():
 def test_a_miscompiled_node_is_found_by_compiling_parts(monkeypatch):
     @rule(Pat(ops.Relu, "x"), keeps=BITS)
     def miscompile(b, node, x):
-        return b(ops.Abs(), x) if node.name == "relu" else Declined("another")
+        return b.mul(x, -3) if node.name == "relu" else Declined("another")
 
     def compile_wrongly(graph, settings):
         return compile_graph(rewrite(graph, [miscompile]), settings)
