@@ -55,8 +55,6 @@ typedef struct {
     Py_ssize_t size, from_stride, to_stride;
 } Axis;
 
-typedef void (*CastRow)(const char *from, char *to, Axis row);
-
 VECTORISED static inline __m128i load_halves(const char *from, Py_ssize_t stride) {
     if (stride == 2) return _mm_loadu_si128((const __m128i *)from);
     int16_t halves[LANES];
@@ -75,12 +73,19 @@ VECTORISED static inline __m256 load_floats(const char *from, Py_ssize_t stride)
                           values[6], values[7]);
 }
 
-VECTORISED static void widen_row(const char *from, char *to, Axis row) {
+VECTORISED static inline void widen_row(const char *from, char *to, Axis row) {
     if (row.to_stride == 4 && row.size >= LANES) {
         for (Py_ssize_t i = 0; i < row.size; i += LANES) {
             if (i > row.size - LANES) i = row.size - LANES; /* the last vector overlaps */
             __m128i halves = load_halves(from + i * row.from_stride, row.from_stride);
             _mm256_storeu_ps((float *)(to + 4 * i), _mm256_cvtph_ps(halves));
+        }
+        return;
+    }
+    if (row.from_stride == 2 && row.to_stride == 4 && row.size >= 4) {
+        for (Py_ssize_t half = 0, i = 0; half < 2; half++, i = row.size - 4) {
+            __m128i halves = _mm_loadl_epi64((const __m128i *)(from + 2 * i));
+            _mm_storeu_ps((float *)(to + 4 * i), _mm_cvtph_ps(halves));
         }
         return;
     }
@@ -92,12 +97,19 @@ VECTORISED static void widen_row(const char *from, char *to, Axis row) {
     }
 }
 
-VECTORISED static void narrow_row(const char *from, char *to, Axis row) {
+VECTORISED static inline void narrow_row(const char *from, char *to, Axis row) {
     if (row.to_stride == 2 && row.size >= LANES) {
         for (Py_ssize_t i = 0; i < row.size; i += LANES) {
             if (i > row.size - LANES) i = row.size - LANES;
             __m256 values = load_floats(from + i * row.from_stride, row.from_stride);
             _mm_storeu_si128((__m128i *)(to + 2 * i), _mm256_cvtps_ph(values, NEAREST_EVEN));
+        }
+        return;
+    }
+    if (row.from_stride == 4 && row.to_stride == 2 && row.size >= 4) {
+        for (Py_ssize_t half = 0, i = 0; half < 2; half++, i = row.size - 4) {
+            __m128 values = _mm_loadu_ps((const float *)(from + 4 * i));
+            _mm_storel_epi64((__m128i *)(to + 2 * i), _mm_cvtps_ph(values, NEAREST_EVEN));
         }
         return;
     }
@@ -109,17 +121,20 @@ VECTORISED static void narrow_row(const char *from, char *to, Axis row) {
     }
 }
 
-static void cast_axes(const char *from, char *to, const Axis *axes, int rank, CastRow cast_row) {
-    if (rank == 1) {
-        cast_row(from, to, *axes);
-        return;
+VECTORISED static void cast_axes(const char *from, char *to, const Axis *axes, int rank,
+                                 int widens) {
+    Axis outer = axes[0], row = axes[1];
+    for (Py_ssize_t i = 0; i < outer.size; i++, from += outer.from_stride, to += outer.to_stride) {
+        if (rank > 2)
+            cast_axes(from, to, axes + 1, rank - 1, widens);
+        else if (widens)
+            widen_row(from, to, row);
+        else
+            narrow_row(from, to, row);
     }
-    for (Py_ssize_t i = 0; i < axes->size; i++)
-        cast_axes(from + i * axes->from_stride, to + i * axes->to_stride, axes + 1, rank - 1,
-                  cast_row);
 }
 
-static PyObject *cast(PyObject *args, int from_size, int to_size, CastRow cast_row) {
+static PyObject *cast(PyObject *args, int from_size, int to_size) {
     PyObject *arrays[2];
     Py_buffer views[2], *from = &views[0], *to = &views[1];
     if (!PyArg_ParseTuple(args, "OO", &arrays[0], &arrays[1])) return NULL;
@@ -129,13 +144,13 @@ static PyObject *cast(PyObject *args, int from_size, int to_size, CastRow cast_r
         return refuse(views, 2);
 
     /* Join the axes that are contiguous in both arrays, to make the rows long. */
-    Axis axes[MAX_RANK + 1] = {{1, 0, 0}};
+    Axis axes[MAX_RANK + 1] = {{1, 0, 0}, {1, 0, 0}};
     int last = 0;
     for (int i = 0; i < from->ndim; i++) {
         if (from->shape[i] != to->shape[i]) return refuse(views, 2);
         Axis axis = {from->shape[i], from->strides[i], to->strides[i]};
         if (axis.size == 1) continue;
-        if (axes[last].from_stride == axis.size * axis.from_stride &&
+        if (last && axes[last].from_stride == axis.size * axis.from_stride &&
             axes[last].to_stride == axis.size * axis.to_stride)
             axis.size *= axes[last].size;
         else
@@ -143,15 +158,15 @@ static PyObject *cast(PyObject *args, int from_size, int to_size, CastRow cast_r
         axes[last] = axis;
     }
     Py_BEGIN_ALLOW_THREADS
-    cast_axes(from->buf, to->buf, axes, last + 1, cast_row);
+    cast_axes(from->buf, to->buf, axes, last ? last + 1 : 2, from_size < to_size);
     Py_END_ALLOW_THREADS
     release(views, 2);
     Py_RETURN_NONE;
 }
 
-static PyObject *widen(PyObject *module, PyObject *args) { return cast(args, 2, 4, widen_row); }
+static PyObject *widen(PyObject *module, PyObject *args) { return cast(args, 2, 4); }
 
-static PyObject *narrow(PyObject *module, PyObject *args) { return cast(args, 4, 2, narrow_row); }
+static PyObject *narrow(PyObject *module, PyObject *args) { return cast(args, 4, 2); }
 
 /* ---- Correlation of flat planes; correlation.py explains the layout ---- */
 

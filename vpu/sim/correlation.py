@@ -76,6 +76,9 @@ class Planes:
         self.offsets = np.array([flat(phases + shifts) for phases, shifts in corners], np.int32)
         last = flat((0,) * rank + tuple(steps - 1 for steps in self._steps))
         self.run = loops.whole_tiles(last + 1)
+        copied = [sum(part.stop - part.start for _, part in cut.copies) for cut in cuts]
+        # With no padding, the image overwrites all but the end of a row.
+        self._first_gap = math.prod(copied) if math.prod(copied) == math.prod(self._shape) else 0
         # An odd number of cache lines keeps the channels out of each other's way.
         size = max(math.prod(self._shape), int(self.offsets.max()) + self.run)
         self._size = 16 * (-(-size // 16) | 1)
@@ -84,7 +87,7 @@ class Planes:
         """The planes of an image (C, *sizes) of FP16 or FP32, as one FP32 row for each channel."""
         require_room((len(image), self._size), "the padded input")
         rows = loops.aligned_floats(len(image), self._size)
-        rows.fill(fill)
+        rows[:, self._first_gap :].fill(fill)
         strides = (4 * self._size, *self._byte_strides)
         planes = np.ndarray((len(image), *self._shape), np.float32, rows, 0, strides)
         for source, target in self._copies:

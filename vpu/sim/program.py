@@ -1,14 +1,13 @@
 """A blob's stages, bound to memory and ready to run."""
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator
+import itertools
 
 from mo.errors import Blocker, Refusal
 from vpu.blob import Blob, Location, Record
-from vpu.blob.flow import Section, iteration_index, sections
+from vpu.blob.flow import iteration_index, sections
 from vpu.sim.kernels import KERNELS
 from vpu.sim.kernels.movement import move
+from vpu.sim.kernels.registry import Action
 from vpu.sim.memory import Memory
 from vpu.sim.tensor import StageFault, Tensor
 from vpu.sim.trace import StageTrace, Tracer
@@ -17,8 +16,8 @@ from vpu.stages.base import MTCNN, Custom, is_input, is_output
 from vpu.stages.detection import DetectionOutput
 from vpu.stages.sequence import LoopEnd, LoopStart
 
-# How numpy reports parameters and buffers that do not fit together.
-_MISFITS = (ValueError, IndexError, TypeError, ArithmeticError)
+# The others are how numpy reports parameters and buffers that do not fit together.
+_FAULTS = (StageFault, ValueError, IndexError, TypeError, ArithmeticError)
 
 _UNBATCHED = "how the firmware joins the items of a header batch into one output is not known"
 _KEEP_BATCH = "a batch of 1, or Intel's setting MYRIAD_DETECT_NETWORK_BATCH=NO"
@@ -62,44 +61,44 @@ def _objection(blob: Blob, record: Record) -> str | None:
 class Step:
     """One stage, or one that is injected into it."""
 
-    def __init__(self, index: int, record: Record, memory: Memory) -> None:
+    def __init__(self, index: int, record: Record) -> None:
         self.index = index
         self.record = record
-        with self.naming_faults():
-            operands = [
-                None if buffer.is_absent else Tensor(memory, buffer, role)
-                for role, buffer in zip(record.stage.roles(), record.buffers, strict=False)
-                if role != "tmp"
-            ]
-            self.tensors = [tensor for tensor in operands if tensor is not None]
-            self.run: Callable[[int], None]
-            if isinstance(record.stage, LoopStart | LoopEnd):
-                self.run = functools.partial(_move_slices, record.stage, self.tensors)
-            else:
-                action = KERNELS[type(record.stage)].plan(record.stage, *operands)
-                self.run = lambda _: action()
+        self._tensors: list[Tensor] = []
+        self._action: Action | None = None
 
-    @contextlib.contextmanager
-    def naming_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except StageFault as fault:
-            fault.locate(self.index, self.record)
-            raise
-        except _MISFITS as error:
-            misfit = StageFault(f"its parameters and buffers do not agree ({error})")
-            misfit.locate(self.index, self.record)
-            raise misfit from error
+    def plan(self, memory: Memory) -> None:
+        stage = self.record.stage
+        operands = [
+            None if buffer.is_absent else Tensor(memory, buffer, role)
+            for role, buffer in zip(stage.roles(), self.record.buffers, strict=False)
+            if role != "tmp"
+        ]
+        self._tensors = [tensor for tensor in operands if tensor is not None]
+        if type(stage) in KERNELS:
+            self._action = KERNELS[type(stage)].plan(stage, *operands)
+
+    def run(self, iteration: int) -> None:
+        if self._action:
+            self._action()
+        elif isinstance(self.record.stage, LoopStart | LoopEnd):
+            _move_slices(self.record.stage, self._tensors, iteration)
+
+    def fault(self, error: Exception) -> StageFault:
+        if not isinstance(error, StageFault):
+            error = StageFault(f"its parameters and buffers do not agree ({error})")
+        error.locate(self.index, self.record)
+        return error
 
     def traced(self, item: int, iteration: int) -> StageTrace:
         inputs = {
             tensor.role: tensor.raw.copy()
-            for tensor in self.tensors
+            for tensor in self._tensors
             if is_input(tensor.role) and tensor.buffer.address.location is not Location.BLOB
         }
         self.run(iteration)
         outputs, unrounded = {}, {}
-        for tensor in self.tensors:
+        for tensor in self._tensors:
             if is_output(tensor.role):
                 outputs[tensor.role] = tensor.raw.copy()
                 if tensor.unrounded is not None:
@@ -121,17 +120,26 @@ def _move_slices(stage: LoopStart | LoopEnd, tensors: list[Tensor], iteration: i
 class Program:
     def __init__(self, blob: Blob, memory: Memory) -> None:
         self._memory = memory
-        self._sections = [(section.repeats, self._steps(section)) for section in sections(blob)]
-
-    def _steps(self, section: Section) -> list[Step]:
-        return [Step(index, record, self._memory) for index, record in section.records]
+        self._sections = [
+            (section.repeats, [Step(index, record) for index, record in section.records])
+            for section in sections(blob)
+        ]
+        for _, steps in self._sections:
+            for step in steps:
+                try:
+                    step.plan(memory)
+                except _FAULTS as error:
+                    raise step.fault(error) from None
 
     def run(self, item: int, trace: Tracer | None) -> None:
         self._memory.is_traced = trace is not None
         for repeats, steps in self._sections:
-            for iteration in range(repeats):
-                for step in steps:
-                    with step.naming_faults():
-                        event = step.traced(item, iteration) if trace else step.run(iteration)
-                    if trace and event:
-                        trace(event)
+            for iteration, step in itertools.product(range(repeats), steps):
+                try:
+                    if trace is None:
+                        step.run(iteration)
+                        continue
+                    event = step.traced(item, iteration)
+                except _FAULTS as error:
+                    raise step.fault(error) from None
+                trace(event)

@@ -65,6 +65,7 @@ class Tensor:
         self._to_logical = tuple(self.rank - 1 - axis for axis in axes)
         self._to_stored = tuple(self._to_logical.index(axis) for axis in range(self.rank))
         self._static_view = None if self.is_dynamic else self._view(descriptor.dims)
+        self._static_shape = descriptor.shape
         # For a trace: the values of the last store before they were rounded.
         self.unrounded: Array | None = None
         self._last_dims: Sequence[int] | None = None
@@ -83,7 +84,7 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.raw.shape
+        return self.raw.shape if self.is_dynamic else self._static_shape
 
     def axis(self, memory_axis: int) -> int:
         """The logical axis that a memory axis is."""
@@ -97,10 +98,11 @@ class Tensor:
 
     def extents(self, letters: str) -> tuple[int, ...]:
         """The size of each named axis, which is 1 for an axis that the tensor lacks."""
-        sizes = dict(zip(self.letters, self.shape, strict=True))
-        return tuple(sizes.get(letter, 1) for letter in letters)
+        shape = self.shape
+        return tuple([1 if axis < 0 else shape[axis] for axis in map(self.letters.find, letters)])
 
     def load(self) -> Array:
+        """A new array, which the caller may change."""
         stored = self.stored
         if self.dtype is DataType.FP16:
             values = np.empty(stored.shape, np.float32)
@@ -144,8 +146,7 @@ class Tensor:
 
     def store(self, values: Array) -> None:
         stored = self.stored
-        shape = stored.transpose(self._to_logical).shape
-        if values.shape != shape:
+        if values.shape != (shape := self.shape):
             raise StageFault(
                 f"the result has shape {list(values.shape)}, but {self.role} has {list(shape)}"
             )

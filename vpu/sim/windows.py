@@ -44,7 +44,7 @@ def _padded(image: Array, slides: list[Slide], fill: float) -> Array:
         stop = max(min(slide.pad + size, slide.reach), start)
         target.append(slice(start, stop))
         source.append(slice(start - slide.pad, stop - slide.pad))
-    result = np.full(shape, fill, np.float32)
+    result = np.full_like(image, fill, np.float32, shape=shape)  # in the same memory order
     result[*target] = image[*source]
     return result
 

@@ -74,13 +74,14 @@ def test_fp16_sums_have_the_same_bits(monkeypatch, saturate):
 
 
 @pytest.mark.usefixtures("each_form")
-@pytest.mark.parametrize("width", [0, 1, 7, 8, 9, 23])
-def test_casts_follow_strides_and_touch_nothing_else(width):
-    floats = np.random.default_rng(0).standard_normal((2 * width, 3, 4), np.float32)[::2].T
+@pytest.mark.parametrize("width", [0, 1, 3, 4, 7, 8, 9, 23])
+@pytest.mark.parametrize("order", "CF")
+def test_casts_follow_strides_and_touch_nothing_else(width, order):
+    floats = np.random.default_rng(0).standard_normal((4, 3, width), np.float32).copy(order)
     arena = np.zeros((4, 3, width + 3), np.float16)
     loops.narrow(floats, arena[..., :width])
     np.testing.assert_array_equal(arena, np.pad(floats.astype("f2"), [(0, 0), (0, 0), (0, 3)]))
-    wide = np.empty((width, 3, 4), np.float32).T
+    wide = np.empty((4, 3, width), np.float32, order)
     loops.widen(arena[..., :width], wide)
     np.testing.assert_array_equal(wide, floats.astype("f2"))
 

@@ -79,13 +79,17 @@ def function(stage: Stage, x: Tensor, y: Tensor) -> None:
 @kernel(stages.Relu, stages.LeakyRelu, stages.BiasRelu, stages.BiasLeakyRelu)
 def relu(stage: stages.Rectifier, x: Tensor, y: Tensor, bias: Tensor | None = None) -> None:
     require(stage.has_bias == (bias is not None), "has_bias disagrees with the buffers")
-    values = x.load() if bias is None else x.load() + per_channel(bias, x)
+    values = x.load()
+    if bias is not None:
+        values += per_channel(bias, x)
     y.store(rectified(values, stage.slope))
 
 
 @kernel(stages.Bias)
 def add_bias(stage: stages.Bias, x: Tensor, y: Tensor, bias: Tensor) -> None:
-    y.store(x.load() + per_channel(bias, x))
+    values = x.load()
+    values += per_channel(bias, x)
+    y.store(values)
 
 
 @kernel(stages.Scale, stages.ScaleShift)
