@@ -1,8 +1,9 @@
 """The order of the converter's rewrites."""
 
+import difflib
 from collections.abc import Collection
 
-from mo.errors import unknown_name
+from mo.errors import ModelError
 from mo.ir import Graph
 from mo.rewrite import Rule, Trace, rewrite_in_stages
 from mo.rules import (
@@ -27,6 +28,7 @@ _FUSING = (
     activations.recognise_hswish,
     activations.recognise_softplus,
     activations.recognise_mish,
+    activations.recognise_prelu,
     normalisations.recognise_softmax,
     normalisations.recognise_mvn,
     normalisations.recognise_l2_normalisation,
@@ -57,6 +59,7 @@ PIPELINE: tuple[tuple[Rule, ...], ...] = (
         identities.merge_converts,
         shapes.drop_idle_reshape,
         shapes.fix_reshape_pattern,
+        shapes.copy_sizes_in_reshape,
         shapes.merge_reshapes,
         shapes.keep_reduced_axes,
         shapes.strided_slice_to_slice,
@@ -70,6 +73,7 @@ PIPELINE: tuple[tuple[Rule, ...], ...] = (
         powers.scalar_elementwise_to_power,
         clamps.normalise_clamp,
         clamps.maximum_to_relu,
+        clamps.merge_clamps,
         *_FUSING,
     ),
     # This looks ahead of its root, so the whole graph should be simple by now.
@@ -88,7 +92,10 @@ def optimise(
     names = [rule.name for rule in RULES]
     for name in disabled:
         if name not in names:
-            raise unknown_name("rule", name, names)
+            nearest_first = difflib.get_close_matches(name, names, len(names), cutoff=0)
+            raise ModelError(
+                f'there is no rule "{name}"', hint=f"one of {', '.join(nearest_first)}"
+            )
     off = {*disabled, *(() if fusing else (rule.name for rule in _FUSING))}
     stages = [[rule for rule in stage if rule.name not in off] for stage in PIPELINE]
     return rewrite_in_stages(graph, stages, trace)

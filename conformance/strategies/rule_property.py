@@ -128,10 +128,10 @@ def _on_every_fp16(graph: Graph) -> tuple[Graph, dict[str, Array]] | None:
     return b.graph(dict(zip(graph.outputs, results, strict=True))), inputs
 
 
-def check_rule(rule: Rule, generator: Generator) -> Outcomes:
+def check_rule(rule: Rule, generator: Generator, rounds: int = _MOST_ROUNDS) -> Outcomes:
     """The rule fires, declines for each of its reasons, and keeps its promise whenever it fires."""
     outcomes = Outcomes(rule, generator)
-    for round in range(_MOST_ROUNDS):
+    for round in range(rounds):
 
         @seed(first_seed() * _MOST_ROUNDS + round)
         @trying(profile().rule_examples)

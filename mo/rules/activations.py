@@ -10,7 +10,7 @@ from mo import ops
 from mo.ir import Node, Op, Value
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, rule
 from mo.rules.polynomials import is_near, multiples, polynomial
-from mo.rules.steps import rounded
+from mo.rules.steps import STEP_OPS, rounded, step_to
 
 _ROOT_2_OVER_PI = math.sqrt(2 / math.pi)
 _GELU_ARGUMENT = {
@@ -119,3 +119,31 @@ def recognise_mish(b: Rewriter, factor: Value, x: Value) -> Value | Declined:
         if source is x:
             return _times(b, gain, b(ops.Mish(), x))
     return Declined("the gate looks at another value")
+
+
+@rule(
+    Pat(ops.Add, Pat(ops.Relu, "x"), Pat(STEP_OPS, node="leak")),
+    Pat(ops.Subtract, Pat(ops.Relu, "x"), Pat(STEP_OPS, node="leak")),
+    keeps=ROUNDING,
+)
+def recognise_prelu(b: Rewriter, op: Op, x: Value, leak: Node) -> Value | Declined:
+    """relu(x) plus a constant times min(x, 0), relu(-x) or x - |x| becomes PRelu."""
+    step = step_to(leak.outputs[0])
+    gain = _negative_part(step.x, x) if step and not step.shifts else None
+    if step is None or gain is None:
+        return Declined("the other term is no multiple of the negative part of x")
+    slope = step.scale * gain * (1 if isinstance(op, ops.Add) else -1)
+    # At full rank, since PRelu would lay a vector along axis 1.
+    shape = (1,) * (x.rank - slope.ndim) + slope.shape if slope.size > 1 else (1,) * min(x.rank, 1)
+    return b(ops.PRelu(), x, slope.reshape(shape).astype(x.dtype.numpy))
+
+
+def _negative_part(value: Value, x: Value) -> float | None:
+    """The gain for which `value` is gain * min(x, 0), if there is one."""
+    op, operands = value.op, value.node.inputs
+    if isinstance(op, ops.Relu) and is_near(polynomial(operands[0], x), [0, -1], x):
+        return -1
+    if isinstance(op, ops.Minimum) and operands[0] is x:
+        return 1 if is_near(polynomial(operands[1], x), [0], x) else None
+    is_gap = isinstance(op, ops.Subtract) and operands[0] is x and operands[1].op == ops.Abs()
+    return 2 if is_gap and operands[1].node.inputs == (x,) else None

@@ -1,7 +1,9 @@
 """Lower and upper bounds."""
 
+import math
+
 from mo import ops
-from mo.ir import Value
+from mo.ir import Node, Op, Value
 from mo.rewrite import VALUES, Declined, Pat, Rewriter, Scalar, rule, scalar
 
 
@@ -34,6 +36,25 @@ def maximum_to_relu(b: Rewriter, x: Value, low: Scalar) -> Value | Declined:
     if low.may_widen(x):
         return Declined("the bound broadcasts x to a higher rank")
     return b(ops.Relu(), x)
+
+
+@rule(Pat((ops.Clamp, ops.Relu), Pat((ops.Clamp, ops.Relu), "x", node="first")), keeps=VALUES)
+def merge_clamps(b: Rewriter, op: Op, first: Node, x: Value) -> Value | Declined:
+    """Of two Clamps or Relus in a row, one does the work of both."""
+    if not x.dtype.is_float:
+        return Declined("bounds on integers round inward, each for itself")
+    (low, high), inner = range_of(op), range_of(first.op)
+    both = min(max(inner[0], low), high), min(max(inner[1], low), high)
+    if both == inner:
+        return first.outputs[0]
+    return b(op if both == (low, high) else ops.Clamp(min=both[0], max=both[1]), x)
+
+
+def range_of(op: Op) -> tuple[float, float]:
+    """The bounds that an op puts on its result."""
+    if isinstance(op, ops.Clamp):
+        return op.min, op.max
+    return 0 if isinstance(op, ops.Relu) else -math.inf, math.inf
 
 
 @rule(Pat(ops.Minimum, "x", "y"), keeps=VALUES)

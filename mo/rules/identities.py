@@ -40,10 +40,10 @@ def drop_neutral_operand(b: Rewriter, op: Op, x: Value, c: Value) -> Value | Dec
     return x
 
 
-@rule(Pat((ops.Relu, ops.Abs, ops.Floor, ops.Ceiling, ops.Sign, ops.Clamp), "x"), keeps=VALUES)
+@rule(Pat((ops.Abs, ops.Floor, ops.Ceiling, ops.Sign), "x"), keeps=VALUES)
 def drop_repeated_op(b: Rewriter, op: Op, x: Value) -> Value | Declined:
-    """Relu, Abs, Floor, Ceiling, Sign and Clamp change nothing the second time."""
-    if type(x.op) is not type(op) or x.op != op:
+    """Abs, Floor, Ceiling and Sign change nothing the second time."""
+    if type(x.op) is not type(op):
         return Declined("the operand comes from another op")
     return x
 

@@ -1,6 +1,5 @@
 """Padding and dilation that a convolution or pool can do by itself."""
 
-import math
 import operator
 
 from mo import ops
@@ -8,6 +7,8 @@ from mo.ir import Node, Value
 from mo.ops.convolution import Forward
 from mo.ops.window import Sliding
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, const, rule
+from mo.rules.clamps import range_of
+from mo.rules.permuting import inverse
 
 _PAD = Pat(ops.Pad, node="pad")
 
@@ -60,57 +61,56 @@ def fold_pad_into_pool(b: Rewriter, op: ops.Pool, pad: Node) -> Value | Declined
         if _fill(pad) != 0 or (op.exclude_pad and any(op.pads_begin + op.pads_end)):
             return Declined("the average can only count zeros, and all or none of them")
         return b(padded.replace(exclude_pad=False), x)
-    if not _fill(pad) <= _lower_bound(x):
+    if not _fill(pad) <= range_of(x.op)[0]:
         return Declined("the Pad's value can win, and a MaxPool's own padding never does")
     return b(padded, x)
 
 
-def _lower_bound(x: Value) -> float:
-    if isinstance(x.op, ops.Relu):
-        return 0
-    return x.op.min if isinstance(x.op, ops.Clamp) else -math.inf
+_SPREAD = Pat(ops.SpaceToBatch, node="spread")
+_CHANNELS_LAST = Pat(
+    ops.Transpose,
+    Pat(Forward, Pat(ops.Transpose, _SPREAD, const("there")), "weights", node="layer"),
+    const("back"),
+    sole_use=True,
+)
 
 
 @rule(
-    Pat(
-        ops.BatchToSpace,
-        Pat(
-            Forward,
-            Pat(ops.SpaceToBatch, "x", const("block"), const("pads_begin"), const("pads_end")),
-            "weights",
-            node="layer",
-            sole_use=True,
-        ),
-        const("block_back"),
-        const("crops_begin"),
-        const("crops_end"),
+    *(
+        Pat(ops.BatchToSpace, inner, "block", "crops_begin", "crops_end")
+        for inner in (Pat(Forward, _SPREAD, "weights", node="layer", sole_use=True), _CHANNELS_LAST)
     ),
     keeps=ROUNDING,
 )
 def space_to_batch_to_dilation(
     b: Rewriter,
+    node: Node,
     layer: Node,
-    x: Value,
+    spread: Node,
     weights: Value,
-    block: Value,
-    block_back: Value,
-    pads_begin: Value,
-    pads_end: Value,
-    crops_begin: Value,
-    crops_end: Value,
+    there: Value | None = None,
+    back: Value | None = None,
 ) -> Value | Declined:
     """SpaceToBatch, a convolution and BatchToSpace become the dilated convolution they spell."""
-    op, blocks = layer.op, block.ints()
+    op, (x, *vectors) = layer.op, spread.inputs
     assert isinstance(op, Forward)
     padded = op.auto_pad.startswith("same") or any(op.pads_begin + op.pads_end)
     if padded or set(op.strides + op.dilations) != {1}:
         return Declined("the convolution pads, strides or dilates already")
-    margins = (pads_begin, pads_end, crops_begin, crops_end)
-    if blocks != block_back.ints() or blocks[1] != 1 or any(v.ints()[1] for v in margins):
+    vectors += node.inputs[1:]
+    order = there.ints() if there else tuple(range(x.rank))
+    undone = back is None or back.ints() == inverse(order)
+    if order[0] or not undone or any(vector.known is None for vector in vectors):
+        return Declined("the blocks or the order of the axes are not plain")
+    block, begin, end, block_back, crop_begin, crop_end = (v.data[[*order]] for v in vectors)
+    margins = begin, end, crop_begin, crop_end
+    if (block != block_back).any() or block[1] != 1 or any(margin[1] for margin in margins):
         return Declined("the blocks differ, or the channels take part")
-    before = (pads_begin.data - crops_begin.data)[2:].tolist()
-    after = (pads_end.data - crops_end.data)[2:].tolist()
-    if min(before + after) < 0:
+    before, after = (begin - crop_begin)[2:], (end - crop_end)[2:]
+    if min(*before, *after) < 0:
         return Declined("more is cropped than was padded")
-    changes = {"pads_begin": before, "pads_end": after, "dilations": blocks[2:]}
-    return b.remake(layer, x, weights, op=op.replace(auto_pad="explicit", **changes)).outputs[0]
+    dilated = op.replace(
+        auto_pad="explicit", pads_begin=before, pads_end=after, dilations=block[2:]
+    )
+    result = b.remake(layer, b.transpose(x, order), weights, op=dilated).outputs[0]
+    return b.transpose(result, inverse(order))

@@ -1,12 +1,15 @@
 """Chains of reshapes, slices and concatenations."""
 
+import numpy as np
+
 from mo import ops
-from mo.ir import Node, Op, Shape, Value
+from mo.ir import Array, DType, Node, Op, Shape, Value
 from mo.ir.shapes import axes_of, axis_of
 from mo.rewrite import BITS, Declined, Pat, Rewriter, const, rule
 
 RESHAPES = (ops.Reshape, ops.Squeeze, ops.Unsqueeze)
 
+_DEEPEST = 6  # steps between a ShapeOf and a pattern
 _MOST_PARTS = 64  # merging a long chain of Concats would take quadratic time
 
 
@@ -38,6 +41,41 @@ def fix_reshape_pattern(b: Rewriter, node: Node, x: Value, pattern: Value) -> Va
     if fixed is None:
         return Declined("no constant pattern gives the shape")
     return b.reshape(x, fixed)
+
+
+@rule(Pat(ops.Reshape, "x", "pattern"), keeps=BITS)
+def copy_sizes_in_reshape(
+    b: Rewriter, op: ops.Reshape, x: Value, pattern: Value
+) -> Value | Declined:
+    """A pattern that takes sizes from the same axes of x becomes a constant with 0 for them."""
+    items = None if pattern.known is not None else _in_sizes_of(x, pattern, _DEEPEST)
+    if items is None:
+        return Declined("the pattern is not just put together from numbers and sizes of x")
+    fixed = [0 if item == f"axis {axis}" else item for axis, item in enumerate(items.flat)]
+    if any(isinstance(item, str) for item in fixed) or (0 in items and not op.special_zero):
+        return Declined("a size moves to another axis, or a 0 means 0")
+    return b.reshape(x, fixed, special_zero=True)
+
+
+def _in_sizes_of(x: Value, value: Value, depth: int) -> Array | None:
+    """The elements of a value as objects: numbers, and "axis N" for the unknown sizes of x."""
+    op, operands = value.op, value.node.inputs
+    if value.known is not None:
+        return value.known.astype(object)
+    if isinstance(op, ops.ShapeOf) and operands[0] is x:
+        return np.array([f"axis {a}" if n is None else n for a, n in enumerate(x.shape)], object)
+    is_index_cast = isinstance(op, ops.Convert) and op.destination_type in (DType.i32, DType.i64)
+    data = 1 if is_index_cast else op.moves
+    if not depth or not data or any(operand.known is None for operand in operands[data:]):
+        return None
+    parts = [_in_sizes_of(x, operand, depth - 1) for operand in operands[:data]]
+    if any(
+        part is None or not v.dtype.is_integer for part, v in zip(parts, operands, strict=False)
+    ):
+        return None
+    if is_index_cast:
+        return parts[0]
+    return np.asarray(op.evaluate(*parts, *(operand.data for operand in operands[data:])), object)
 
 
 @rule(Pat(RESHAPES, Pat(RESHAPES, "x", "inner", op="first"), "outer"), keeps=BITS)

@@ -132,11 +132,16 @@ def padded_pool(g: Drawing) -> Value:
 @cases_for(padding.space_to_batch_to_dilation)
 def atrous_convolution(g: Drawing) -> Value:
     rows, columns = g.pick((2, 2), (2, 3), (3, 1))
-    x = g.input([g.pick(1, 2), 2, 5, 6])
-    begin = g.integers(2, 0, 2)
-    end = [12 - 5 - begin[0], 12 - 6 - begin[1]]
-    spread = g(ops.SpaceToBatch(), x, [1, 1, rows, columns], [0, 0, *begin], [0, 0, *end])
+    there, back = g.pick(([0, 1, 2, 3], [0, 1, 2, 3]), ([0, 3, 1, 2], [0, 2, 3, 1]))
+
+    def outside(*per_axis: int) -> list[int]:
+        return [per_axis[axis] for axis in back]
+
+    x, (top, left) = g.input(outside(g.pick(1, 2), 2, 5, 6)), g.integers(2, 0, 2)
+    margins = outside(0, 0, top, left), outside(0, 0, 7 - top, 6 - left)
+    spread = g(ops.SpaceToBatch(), x, g.mostly_const(outside(1, 1, rows, columns)), *margins)
     op = ops.Convolution(strides=(1, g.mostly(1, 2)), auto_pad=g.mostly("valid", "same_upper"))
-    y = g(op, spread, g.weights([3, 2, 2, 2]))
-    block = g.mostly([1, 1, rows, columns], [1, 1, columns, rows])
-    return g(ops.BatchToSpace(), y, block, [0, 0, g.mostly(0, 1), 0], [0, 0, *g.integers(2, 0, 1)])
+    y = g.transpose(g(op, g.transpose(spread, there), g.weights([3, 2, 2, 2])), back)
+    block = outside(1, 1, *g.mostly((rows, columns), (columns, rows)))
+    crops = outside(0, 0, g.mostly(0, 1), 0), outside(0, 0, 0, g.integer(0, 1))
+    return g(ops.BatchToSpace(), y, block, *crops)

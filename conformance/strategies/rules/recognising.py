@@ -91,6 +91,19 @@ def mish(g: Drawing) -> Value:
     return _gated(g, x, g(ops.Tanh(), g(ops.SoftPlus(), x)))
 
 
+@cases_for(activations.recognise_prelu)
+def prelu(g: Drawing) -> Value:
+    x = g.input([3] * g.integer(0, 3), g.float_type())
+    part = g.pick(
+        g(ops.Relu(), _line(g, x, -1)),
+        g.minimum(x, g.scalar(x, 0, 0, 1e-3)),
+        g.sub(x, g(ops.Abs(), _line(g, x))),
+    )
+    slopes = g.weights(g.pick([3], [3, 1], [])[: x.rank], x.dtype)
+    leak = g.pick(g.mul(part, slopes), _line(g, part, 0.25))
+    return g(g.pick(ops.Add(), ops.Subtract()), *g.either_order(g(ops.Relu(), x), leak))
+
+
 def _cube(g: Drawing) -> tuple[Value, list[int]]:
     """An input whose sizes are equal, so that a wrong axis still broadcasts, and some axes."""
     x = g.input([3] * g.integer(1, 3), g.mostly(DType.f32, DType.f16))

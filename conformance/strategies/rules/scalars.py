@@ -68,6 +68,15 @@ def bounded(g: Drawing) -> Value:
     return above(below(x)) if g.flag() else below(above(x))
 
 
+@cases_for(clamps.merge_clamps)
+def clamped_twice(g: Drawing) -> Value:
+    x = g.input(dtype=g.number_type(), dynamic=True)
+    for _ in range(2):
+        low, high = g.pick((0, 6), (-1, 1), (2, 3.5), (-3, -2), (-math.inf, 1))
+        x = g(g.pick(ops.Clamp(min=low, max=high), ops.Relu()), x)
+    return x
+
+
 @cases_for(clamps.minimum_through_maximum)
 def minimum(g: Drawing) -> Value:
     shape = g.shape()

@@ -10,7 +10,7 @@ from mo.builder import Builder
 from mo.ir import DType, Graph, Op, Value
 from mo.rules import folding, identities, shapes
 
-_UNARY: tuple[Op, ...] = (ops.Relu(), ops.Abs(), ops.Floor(), ops.Ceiling(), ops.Sign())
+_UNARY: tuple[Op, ...] = (ops.Abs(), ops.Floor(), ops.Ceiling(), ops.Sign())
 _TYPES = (
     *(DType.f32, DType.f16, DType.f64, DType.bf16, DType.boolean),
     *(DType.i64, DType.i32, DType.i16, DType.i8, DType.u32, DType.u16, DType.u8),
@@ -83,9 +83,8 @@ def nearly_neutral(g: Drawing) -> Value:
 
 @cases_for(identities.drop_repeated_op)
 def repeated_op(g: Drawing) -> Value:
-    options = (*_UNARY, ops.Clamp(min=0, max=6), ops.Clamp(min=-1, max=1))
-    first = g.pick(*options)
-    return g(g.pick(first, g.pick(*options)), g(first, g.input(dtype=g.number_type())))
+    first = g.pick(*_UNARY)
+    return g(g.pick(first, g.pick(*_UNARY)), g(first, g.input(dtype=g.number_type())))
 
 
 @cases_for(identities.drop_decided_select)
@@ -154,6 +153,16 @@ def reshapes(g: Drawing) -> Value:
     if g.rarely():
         return g.reshape(x, g.shape_of(x, g.order(x.rank)))
     return _reshaped(g, *_reshaped(g, x, list(g.sizes(x))))[0]
+
+
+@cases_for(shapes.copy_sizes_in_reshape)
+def reshape_by_own_sizes(g: Drawing) -> Value:
+    sizes = [g.pick(2, 3), g.pick(2, 1), 4]
+    x, other = (g.fed(g.weights(sizes).data, unknown=g.pick([0, 1], [0])) for _ in range(2))
+    shape = g.convert(g(ops.ShapeOf(), g.mostly(x, other)), g.pick(DType.i64, DType.i32))
+    picked = [g.gather(shape, axis) for axis in g.mostly([0, 1], [1, 0])]
+    leading = picked if g.flag() else [g.slice(shape, 0, 0, 2)]
+    return g.reshape(x, g.vector(*leading, g.pick([2, 2], [-1, 2])), special_zero=g.flag())
 
 
 @cases_for(shapes.keep_reduced_axes)
