@@ -96,7 +96,8 @@ class Transposed(Filtering):
             result = tuple(map(int, given.flat))
             excess = [max(n - wanted, 0) for n, wanted in zip(full, result, strict=True)]
             if self.auto_pad.startswith("same"):
-                begin = tuple(split_padding(total, self.auto_pad)[0] for total in excess)
+                # Here, unlike everywhere else, same_upper puts the odd element at the start.
+                begin = tuple(split_padding(total, self.auto_pad)[1] for total in excess)
             end = tuple(max(total - b, 0) for total, b in zip(excess, begin, strict=True))
         return Window(result, sizes, kernel, self.strides, self.dilations, begin, end)
 
