@@ -112,8 +112,9 @@ def movements():
     yield example(ops.Pad(pad_mode="symmetric"), IMAGE, [0, 1, 2, 0], [0, 0, 3, 7])
     yield example(ops.DFT(), Drawn((3, 4, 5, 2)), [0, 2], [4, -1])
     masks = {"begin_mask": [0, 0, 0, 1], "end_mask": [0, 0, 0, 0]}
-    masks |= {"shrink_axis_mask": [1, 0, 0, 0], "new_axis_mask": [0, 1, 0, 0]}
-    yield example(ops.StridedSlice(**masks), IMAGE, [1, 0, 1, 0], [2, 0, 3, 1], [1, 1, 1, -2])
+    for mask in ("shrink_axis_mask", "new_axis_mask"):
+        op = ops.StridedSlice(**masks, **{mask: [0, 1, 0, 0]})
+        yield example(op, IMAGE, [1, 0, 1, 0], [2, 1, 3, 1], [1, 1, 1, -2])
 
 
 def suppressions(sigma=0.0):
