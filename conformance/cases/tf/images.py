@@ -28,7 +28,7 @@ def resize(op: str) -> Iterator[Variant]:
 
 @tf_cases("CropAndResize", accuracy=SUMMED)
 def crop_and_resize(op: str) -> Iterator[Variant]:
-    corners = [[0.0, 0.0, 1.0, 1.0], [0.8, 0.1, 0.15, 0.7], [-0.3, 0.4, 0.6, 1.3]]
+    corners = [[0.0, 0.0, 1.0, 1.0], [0.8, 0.13, 0.15, 0.74], [-0.3, 0.4, 0.6, 1.3]]
     operands = X((2, 5, 6, 2)), X(of=corners, dynamic=[0]), X(of=[1, 0, 1], dtype="i32")
     for method, size in product(("bilinear", "nearest"), ([3, 5], [1, 2])):
         yield node(op, *operands, size, method=method, extrapolation_value=9.0)

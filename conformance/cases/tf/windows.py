@@ -158,7 +158,7 @@ def lrn(op: str) -> Iterator[Variant]:
     yield node(op, X((1, 2, 3, 6)), depth_radius=2, bias=2.0, alpha=0.1, beta=0.75)
 
 
-@tf_cases("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", accuracy=SUMMED)
+@tf_cases("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", accuracy=COMPOSITE)
 def fake_quantize(op: str) -> Iterator[Variant]:
     yield node(op, X((2, 9)), -1.1, 2.9)
     yield node(op, X((2, 9)), 0.3, 3.1, num_bits=4, narrow_range=True)

@@ -9,7 +9,7 @@ from mo.front.dialect import Dialect, Translator
 from mo.front.source import SourceNode
 from mo.front.tf.state import WRITES
 from mo.front.tf.values import DataType
-from mo.ir import Array, DType, Value
+from mo.ir import Array, DType, Origin, Provenance, Value
 from mo.ir.execute import fold
 
 Rule = TypeVar("Rule")
@@ -45,6 +45,17 @@ class TfDialect(Dialect):
         self.takes_objects: set[object] = set()
 
     def convert(self, b: Translator, node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
+        if b.name == node.label:
+            return self._convert(b, node, inputs)
+        # Inside a loop or a branch. Its nodes have names of their own, and TF1's holder has none.
+        holder = b.provenance
+        b.provenance = Provenance(Origin(holder.origins()[0].position, node.outputs[0], node.op))
+        try:
+            return self._convert(b, node, inputs)
+        finally:
+            b.provenance = holder
+
+    def _convert(self, b: Translator, node: SourceNode, inputs: Sequence[Any]) -> Sequence[Any]:
         convert = super().convert
         if all(isinstance(value, Value) for value in inputs):
             return convert(b, node, inputs)

@@ -157,6 +157,12 @@ def test_a_frozen_flag_drops_the_other_branch(saved):
         mo.convert_model(path)
 
 
+def test_a_node_in_a_branch_keeps_its_own_name(saved):
+    graph = import_model(saved(*DROPOUT), Options(input="training->False"))
+    origin = graph.outputs["cond/Merge"].node.origin
+    assert (origin.name, origin.op) == ("cond/kept", "Neg")
+
+
 def test_every_blocker_is_listed(saved):
     nodes = node("w", "VariableV2"), node("a", "Qr", "x"), node("y", "Mul", "a", "w")
     with pytest.raises(mo.ModelError, match=r'(?s)"w": the graph is not frozen.*Qr "a"'):
