@@ -70,8 +70,6 @@ def outcomes(case, folder, openvino):
         return (Outcome("refused" if isinstance(error, Unsupported) else "failed", str(error)),) * 2
     names = [output.name for output in case.model.graph.output]
     ours = _judged(case, lambda inputs: mo.run(mo.convert_model(path), inputs))
-    if openvino is None:
-        return ours, None
     return ours, _judged(case, lambda inputs: openvino.run(path, inputs, names))
 
 
