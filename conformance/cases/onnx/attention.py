@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases
+from conformance.cases.onnx.node import Attributes, node, onnx_cases
 from conformance.cases.tensors import C, Tensor, X
 from conformance.cases.tolerances import COMPOSITE, EXACT, SUMMED
 
 UNIT = (-1.5, 1.5)
 
 
-def _heads(heads: int, shared: int, rank: int, **more: Any) -> tuple[list[Tensor], dict[str, Any]]:
+def _heads(heads: int, shared: int, rank: int, **more: Any) -> tuple[list[Tensor], Attributes]:
     """Queries of 3 steps, and keys and values of 5."""
     shapes = (2, heads, 3, 4), (2, shared, 5, 4), (2, shared, 5, 6)
     if rank == 4:
@@ -61,7 +61,11 @@ def flex_attention(op: str) -> Iterator[Variant]:
 def rotary_embedding(op: str) -> Iterator[Variant]:
     for interleaved, turned, rank in itertools.product((0, 1), (0, 4), (3, 4)):
         x, half = X((2, 2, 3, 8) if rank == 4 else (2, 3, 16)), (turned or 8) // 2
-        given = {"opset": 23, "interleaved": interleaved, "rotary_embedding_dim": turned}
+        given: Attributes = {
+            "opset": 23,
+            "interleaved": interleaved,
+            "rotary_embedding_dim": turned,
+        }
         given |= {"num_heads": 2} if rank == 3 or turned else {}
         yield node(op, x, *[C((2, 3, half), between=(-1, 1))] * 2, **given)
         tables = [C((9, half), between=(-1, 1))] * 2

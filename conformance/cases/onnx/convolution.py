@@ -1,10 +1,11 @@
 """Convolutions, their transposes, and Col2Im."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, types, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, types, versions
 from conformance.cases.onnx.windows import dilated, geometries, open_axes
 from conformance.cases.tensors import C, X
 from conformance.cases.tolerances import SUMMED
@@ -42,7 +43,7 @@ def convolution(op: str) -> Iterator[Variant]:
 def transposed_sizes(op: str) -> Iterator[Variant]:
     for groups in (1, 2):
         x, w = X((1, 4, 3, 4)), C((4, 2, 3, 3), between=UNIT)
-        given = {"opset": 11, "strides": [2, 3], "group": groups}
+        given: Attributes = {"opset": 11, "strides": [2, 3], "group": groups}
         for extra in ([1, 1], [0, 2], [1, 0]):
             for pads in (None, [1, 1, 1, 1], [0, 2, 1, 0]):
                 yield node(op, x, w, output_padding=extra, pads=pads, **given)
@@ -53,7 +54,7 @@ def transposed_sizes(op: str) -> Iterator[Variant]:
 
 @onnx_cases("DeformConv", accuracy=SUMMED)
 def deform_conv(op: str) -> Iterator[Variant]:
-    windows = (
+    windows: Sequence[tuple[Any, ...]] = (
         ((4, 5), {}),
         ((6, 7), {"pads": [1, 1, 1, 1]}),
         ((2, 3), {"strides": [2, 2]}),
@@ -65,13 +66,13 @@ def deform_conv(op: str) -> Iterator[Variant]:
                 x, w = X((2, 4, 5, 6)), C((2, 4 // groups, 2, 2))
                 offsets = X((2, 8 * offset_groups, *sizes), between=(-2, 2))
                 rest = [C((2,)), X((2, 4 * offset_groups, *sizes))] if groups > 1 else []
-                given = {"group": groups, "offset_group": offset_groups, **attributes}
+                given: Attributes = {"group": groups, "offset_group": offset_groups, **attributes}
                 yield node(op, x, w, offsets, *rest, opset=opset, **given)
 
 
 @onnx_cases("Col2Im", accuracy=SUMMED)
 def col2im(op: str) -> Iterator[Variant]:
-    windows = (
+    windows: Sequence[tuple[Any, ...]] = (
         ([4, 5], [2, 2], 12, {}),
         ([4, 5], [1, 5], 4, {}),
         ([5, 5], [3, 3], 4, {"strides": [2, 2]}),

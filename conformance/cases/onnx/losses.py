@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, versions
 from conformance.cases.tensors import C, X
 from conformance.cases.tolerances import COMPOSITE
 
@@ -13,7 +13,8 @@ from conformance.cases.tolerances import COMPOSITE
 def loss(op: str) -> Iterator[Variant]:
     weights = C((4,), between=(0.5, 2))
     for reduction, rest in itertools.product(("none", "sum", "mean"), ((), (3, 2))):
-        x, given = X((6, 4, *rest)), {"opset": 13, "reduction": reduction}
+        x = X((6, 4, *rest))
+        given: Attributes = {"opset": 13, "reduction": reduction}
         labels = X((6, *rest), "i64", between=(0, 3))
         yield node(op, x, labels, **given)
         yield node(op, x, labels, weights, ignore_index=2, **given)

@@ -20,6 +20,8 @@ from conformance.cases.tensors import Tensor, label
 from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.ir import Array, DType
 
+Attributes = dict[str, Any]
+
 OLDEST_OPSET = 7
 
 onnx_cases = functools.partial(declare, "onnx")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, types, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, types, versions
 from conformance.cases.tensors import C, Tensor, X
 from conformance.cases.tolerances import COMPOSITE, SUMMED
 from mo.ir import Array
@@ -40,7 +40,7 @@ def batch_normalization(op: str) -> Iterator[Variant]:
         yield node(op, x, *statistics(x, X, (3,)), opset=opset, momentum=0.5)
     yield node(op, x, *statistics(x, C, (3, 4, 2)), opset=7, spatial=0)
     for momentum in (None, 0.25):
-        given = {"training_mode": 1, "momentum": momentum}
+        given: Attributes = {"training_mode": 1, "momentum": momentum}
         yield node(op, x, *statistics(x, X, (3,)), opset=15, outputs=3, **given)
 
 
@@ -107,5 +107,5 @@ def lrn(op: str) -> Iterator[Variant]:
     yield node(op, X((1, 5, 3, 3), dynamic=[0, 2, 3]), opset=13, size=3, alpha=1.0)
     # onnxruntime takes only images and odd sizes.
     for shape, size in (((1, 6, 3, 3), 2), ((2, 7, 2, 3), 4), ((2, 5, 4), 3), ((1, 4, 2, 2, 3), 3)):
-        given = {"size": size, "alpha": 0.5, "beta": 0.75, "bias": 1.5}
+        given: Attributes = {"size": size, "alpha": 0.5, "beta": 0.75, "bias": 1.5}
         yield node(op, X(shape), opset=13, by_spec=partial(_local_response, **given), **given)

@@ -14,7 +14,7 @@ import onnx
 from onnx import helper
 
 from conformance.cases.case import Trial, Variant
-from conformance.cases.onnx.node import model_of, onnx_cases
+from conformance.cases.onnx.node import Attributes, model_of, onnx_cases
 from conformance.cases.tensors import C, Tensor, X, label
 from conformance.cases.tolerances import SUMMED
 from mo.ir import Array
@@ -75,7 +75,7 @@ def record(folder: Path) -> None:
 
 @onnx_cases(f"{DOMAIN}.PriorBoxClustered", accuracy=SUMMED)
 def prior_box_clustered(op: str) -> Iterator[Variant]:
-    sizes = {"width": [4.0, 9.5, 30.0], "height": [6.0, 3.25, 18.0], "offset": 0.5}
+    sizes: Attributes = {"width": [4.0, 9.5, 30.0], "height": [6.0, 3.25, 18.0], "offset": 0.5}
     for clip, variance in itertools.product((0, 1), (VARIANCES, [0.25])):
         yield _layer(op, MAP, IMAGE, clip=clip, variance=variance, **sizes)
     yield _layer(op, MAP, IMAGE, variance=VARIANCES, step=8.0, **sizes)
@@ -86,7 +86,11 @@ def prior_box_clustered(op: str) -> Iterator[Variant]:
 def prior_box(op: str) -> Iterator[Variant]:
     layer = functools.partial(_layer, op, MAP, IMAGE, variance=VARIANCES, offset=0.25)
     for flip, step in itertools.product((0, 1), (0.0, 8.0)):
-        sizes = {"min_size": [4.0, 9.0], "max_size": [8.0, 30.0], "aspect_ratio": [2.0, 1.0, 3.0]}
+        sizes: Attributes = {
+            "min_size": [4.0, 9.0],
+            "max_size": [8.0, 30.0],
+            "aspect_ratio": [2.0, 1.0, 3.0],
+        }
         yield layer(flip=flip, clip=flip, step=step, **sizes)
     yield layer(min_size=[0.2, 0.5], aspect_ratio=[1.0, 2.0], scale_all_sizes=0, step=-1.0)
     yield layer(fixed_size=[8.0, 13.0], density=[2.0, 1.0], aspect_ratio=[2.0], step=10.0)
@@ -100,7 +104,12 @@ def detection_output(op: str) -> Iterator[Variant]:
 
     def layer(batch: int = 1, code: str = "CENTER_SIZE", **more: Any) -> Variant:
         deltas = X((batch, 24 if more.get("share_location", 1) else 72), between=(-1, 1))
-        given = {"top_k": 5, "keep_top_k": 7, "nms_threshold": 0.4, "confidence_threshold": 0.3}
+        given: Attributes = {
+            "top_k": 5,
+            "keep_top_k": 7,
+            "nms_threshold": 0.4,
+            "confidence_threshold": 0.3,
+        }
         given |= {"num_classes": 3, "code_type": f"caffe.PriorBoxParameter.{code}"} | more
         return _layer(op, deltas, X((batch, 18), between=(0, 1)), priors, **given)
 
@@ -115,7 +124,7 @@ def detection_output(op: str) -> Iterator[Variant]:
 @onnx_cases(f"{DOMAIN}.Normalize", accuracy=SUMMED)
 def normalize(op: str) -> Iterator[Variant]:
     for across, shared in itertools.product((0, 1), (0, 1)):
-        given = {"across_spatial": across, "channel_shared": shared, "eps": 0.01}
+        given: Attributes = {"across_spatial": across, "channel_shared": shared, "eps": 0.01}
         yield _layer(op, X((2, 3, 2, 4)), C((1 if shared else 3,)), **given)
 
 
@@ -163,7 +172,7 @@ def detectron_proposals(op: str) -> Iterator[Variant]:
         X((2, 2, 3), between=(0, 1)),
     )
     for before, after in ((12, 4), (6, 8)):
-        counts = {"pre_nms_count": before, "post_nms_count": after}
+        counts: Attributes = {"pre_nms_count": before, "post_nms_count": after}
         yield _layer(op, *operands, outputs=2, nms_threshold=0.3, **counts)
 
 
@@ -176,7 +185,7 @@ def detectron_priors(op: str) -> Iterator[Variant]:
 @onnx_cases(f"{DOMAIN}.ExperimentalDetectronROIFeatureExtractor", accuracy=SUMMED)
 def detectron_features(op: str) -> Iterator[Variant]:
     for aligned, ratio in ((0, 2), (1, 0)):
-        given = {"output_size": 2, "pyramid_scales": [8, 32], "sampling_ratio": ratio}
+        given: Attributes = {"output_size": 2, "pyramid_scales": [8, 32], "sampling_ratio": ratio}
         levels = X((1, 2, 8, 8)), X((1, 2, 9, 9))
         yield _layer(op, REGIONS, *levels, outputs=2, aligned=aligned, **given)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, types, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, types, versions
 from conformance.cases.onnx.windows import Geometry, dilated, geometries, open_axes
 from conformance.cases.tensors import C, X
 from conformance.cases.tolerances import EXACT, SUMMED
@@ -24,7 +24,7 @@ CEIL_EDGES = (
 def _pools(op: str, outputs: int = 1, **more: Any) -> Iterator[Variant]:
     """Each geometry, rounded both ways, with fixed and with open sizes."""
     for index, window in enumerate([*geometries(), *dilated(), *CEIL_EDGES]):
-        given = {"opset": 19, "outputs": outputs, "kernel_shape": window.kernel}
+        given: Attributes = {"opset": 19, "outputs": outputs, "kernel_shape": window.kernel}
         given |= window.attributes | more
         roundings = [0, 1] if "strides" in given and "auto_pad" not in given else [0]
         for ceil in [1] if window in CEIL_EDGES else roundings:
@@ -85,7 +85,7 @@ def global_pool(op: str) -> Iterator[Variant]:
 def max_unpool(op: str) -> Iterator[Variant]:
     x, places = X((1, 2, 2, 2)), np.array([0, 3, 9, 14, 17, 22, 24, 31]).reshape(1, 2, 2, 2)
     for opset in versions(op):
-        given = {"opset": opset, "kernel_shape": [2, 2], "strides": [2, 2]}
+        given: Attributes = {"opset": opset, "kernel_shape": [2, 2], "strides": [2, 2]}
         for make in (C, X):
             yield node(op, x, make(of=places), **given)
             yield node(op, x, make(of=places), make(of=[1, 2, 5, 4]), **given)

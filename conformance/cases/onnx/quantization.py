@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import code, node, onnx_cases, versions
+from conformance.cases.onnx.node import Attributes, code, node, onnx_cases, versions
 from conformance.cases.tensors import C, Tensor, X
 from conformance.cases.tolerances import EXACT, ROUNDED
 
@@ -31,7 +31,7 @@ def linear(op: str) -> Iterator[Variant]:
         yield node(op, data(dtype, 4, 3, dynamic=(0,)), X(of=SCALES), X((3,), dtype), opset=21)
         for size in (4, 6):
             scales = C(of=[SCALES[:2], SCALES[1:]])
-            given = {"opset": 21, "block_size": -(-size // 2)}
+            given: Attributes = {"opset": 21, "block_size": -(-size // 2)}
             yield node(op, data(dtype, 2, size), scales, _zero(dtype, 2, 2), **given)
     yield node(op, data("u8", 3, 8), C(of=0.5), opset=13)
     yield node(op, data("u8", 0, 3), C(of=0.5), opset=13)
@@ -52,7 +52,12 @@ def dynamic_quantize_linear(op: str) -> Iterator[Variant]:
         yield node(op, X(of=[values[:2], values[2:]], dynamic=[0]), opset=11, outputs=3)
 
 
-CONVOLUTIONS = ({}, {"pads": [1, 1, 1, 1]}, {"strides": [2, 1], "dilations": [1, 2]}, {"group": 2})
+CONVOLUTIONS: tuple[Attributes, ...] = (
+    {},
+    {"pads": [1, 1, 1, 1]},
+    {"strides": [2, 1], "dilations": [1, 2]},
+    {"group": 2},
+)
 
 
 @onnx_cases("ConvInteger", "QLinearConv", accuracy=EXACT)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, versions
 from conformance.cases.tensors import C, Tensor, X
 from conformance.cases.tolerances import COMPOSITE
 
@@ -75,7 +75,7 @@ def activations(op: str) -> Iterator[Variant]:
     for name in ("LeakyRelu", "Elu", "ThresholdedRelu"):
         yield _layer(op, activations=[*gates, name], activation_alpha=[0.25])
     for name in ("HardSigmoid", "ScaledTanh", "Affine"):
-        parameters = {"activation_alpha": [0.25], "activation_beta": [0.75]}
+        parameters: Attributes = {"activation_alpha": [0.25], "activation_beta": [0.75]}
         yield _layer(op, "reverse", activations=[*gates, name], **parameters)
     mixed = [*gates, "Tanh", *gates, "Softsign"]
     for lengths in (None, X(dtype="i32", of=[2, 4])):

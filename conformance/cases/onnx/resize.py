@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from conformance.cases.case import Variant
-from conformance.cases.onnx.node import node, onnx_cases, versions
+from conformance.cases.onnx.node import Attributes, node, onnx_cases, versions
 from conformance.cases.tensors import C, Tensor, X
 from conformance.cases.tolerances import COMPOSITE, SUMMED
 
@@ -45,7 +45,7 @@ def resize_modes(op: str) -> Iterator[Variant]:
     for mode, box in itertools.product(MODES[:2], ([0.25, 0.125, 0.75, 1], [-0.25, 0.5, 1, 1.5])):
         for make in (C, X):
             roi = make(of=[0.0, 0, *box[:2], 1, 1, *box[2:]])
-            given = {"mode": mode, "roi": roi, "extrapolation_value": 7.0}
+            given: Attributes = {"mode": mode, "roi": roi, "extrapolation_value": 7.0}
             yield _resize(IMAGE, [5, 4], "tf_crop_and_resize", **given)
 
 
@@ -70,7 +70,7 @@ def resize_operands(op: str) -> Iterator[Variant]:
         yield _resize(X((1, 2, 3, 4), dtype), [2.0, 1.5])
     unused = C((0,))
     for how in (*COORDINATES, "tf_half_pixel_for_nn"):
-        given = {"coordinate_transformation_mode": how}
+        given: Attributes = {"coordinate_transformation_mode": how}
         yield node(op, IMAGE, unused, C(of=[1, 1, 2, 0.5]), opset=11, **given)
         yield node(op, IMAGE, unused, unused, C(of=[1, 3, 7, 9]), opset=11, **given)
     for opset in versions(op, since=13):
@@ -92,7 +92,7 @@ def first_versions(op: str) -> Iterator[Variant]:
 def grid_sample(op: str) -> Iterator[Variant]:
     beyond = (-1.6, 1.6)
     for padding, align in itertools.product(("zeros", "border", "reflection"), (0, 1)):
-        given = {"padding_mode": padding, "align_corners": align}
+        given: Attributes = {"padding_mode": padding, "align_corners": align}
         for mode in MODES:
             grid = X((2, 3, 4, 2), between=beyond)
             yield node(op, X((2, 2, 4, 5)), grid, opset=20, mode=mode, **given)
