@@ -193,7 +193,7 @@ class Translator(Builder):
     def _tensor(self, name: str, constants: Mapping[str, Array]) -> Any:
         if name not in self.scope:
             if name not in constants:
-                raise InvalidOp(f'nothing in the model produces the tensor "{name}"')
+                raise InvalidOp(f'"{name}" is neither computed by the model nor among its weights')
             value = self.scope[name] = self.const(constants[name])
             value.node.name = name
             if self._depth == 1:

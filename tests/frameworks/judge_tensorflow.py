@@ -1,11 +1,10 @@
 """Builds each case's graph with TensorFlow and runs it there. See harness.py."""
 
 import json
-import sys
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from judging import judge_all
 
 from conformance.cases import all_cases
 
@@ -18,7 +17,12 @@ CONFIG.graph_options.rewrite_options.disable_meta_optimizer = True
 CONFIG.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
 
 
-def judge(program, folder, model):
+PROGRAMS = {case.prepare.key: case.prepare for case in all_cases() if case.framework == "tf"}
+
+
+def judge(folder):
+    case = json.loads((folder / "case.json").read_text())
+    program, model = PROGRAMS[case["key"]], case["model"]
     with tf.Graph().as_default() as graph:
         if program.op in REMOVED_OPS:
             tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": 6}))
@@ -37,17 +41,5 @@ def judge(program, folder, model):
     (folder / model).write_bytes(definition.SerializeToString(deterministic=True))
 
 
-def main(root):
-    programs = {case.prepare.key: case.prepare for case in all_cases() if case.framework == "tf"}
-    failures = []
-    for folder in sorted(root.iterdir()):
-        case = json.loads((folder / "case.json").read_text())
-        try:
-            judge(programs[case["key"]], folder, case["model"])
-        except Exception as error:
-            failures.append(f"{case['key']}: {str(error)[:300]}")
-    return "\n".join(failures) or 0
-
-
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    judge_all(judge)

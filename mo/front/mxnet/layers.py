@@ -302,7 +302,7 @@ def softmax(
 
 @mxnet_op("SoftmaxActivation")
 def softmax_activation(b: Translator, x: Value, *, mode: str = "instance") -> Value:
-    return softmax_output(b, x, multi_output=mode == "channel")
+    return b(ops.Softmax(axis=1 if mode == "channel" else x.rank - 1), x)
 
 
 @mxnet_op(

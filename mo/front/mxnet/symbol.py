@@ -52,7 +52,8 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
         stated = {**entry.get("attr", {}), **entry.get("param", {}), **entry.get("attrs", {})}
         op = str(entry["op"])
         if op == "null":
-            variables[name] = _declared(name, stated)
+            if not name.endswith(_LEARNED) and "__init__" not in stated:
+                variables[name] = _declared(stated)
             continue
         if op in HEADS:
             inputs = inputs[:1]
@@ -72,9 +73,7 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
     return SourceGraph(title, nodes, fed, {name: name for name in heads}, params, aliases)
 
 
-def _declared(name: str, stated: Mapping[str, Any]) -> Declared:
-    if name.endswith(_LEARNED) or "__init__" in stated:
-        return Declared(None, None, "the .params file does not hold these weights")
+def _declared(stated: Mapping[str, Any]) -> Declared:
     sizes = _parsed(stated["__shape__"]) if "__shape__" in stated else None
     dtype = {"2": DType.f16, "4": DType.i32, "6": DType.i64}.get(stated.get("__dtype__", ""))
     # A size of 0 is one that MXNet does not know yet.

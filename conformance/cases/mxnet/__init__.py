@@ -1,0 +1,1 @@
+"""Cases for MXNet ops, judged by MXNet."""

@@ -1,0 +1,63 @@
+"""MXNet checkpoints, old and new."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+
+import mo
+from conformance.cases.mxnet.node import params_file
+
+ARRAYS = {"arg:fc_weight": np.float32([[1, 2, 3], [-1, -2, -3]])}
+
+
+def symbol(key="attrs"):
+    def node(op, name, inputs, **attributes):
+        return {"op": op, "name": name, key: attributes, "inputs": [[i, 0] for i in inputs]}
+
+    nodes = [node("null", name, []) for name in ("data", "fc_weight", "label")]
+    nodes.append(node("FullyConnected", "fc", [0, 1], num_hidden="2L", no_bias="True", lr_mult="2"))
+    nodes.append(node("LinearRegressionOutput", "out", [3, 2]))
+    return json.dumps({"nodes": nodes, "heads": [[4, 0]]}, indent=1)
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(text, weights, encoding="utf-8", given="net-0007.params"):
+        (tmp_path / "net-symbol.json").write_text(text, encoding, newline="\r\n")
+        (tmp_path / "net-0007.params").write_bytes(weights)
+        graph = mo.convert_model(tmp_path / given, input_shape="[1,3]")
+        return mo.run(graph, {"data": [[1, 1, 1]]})["out"].tolist()
+
+    return convert
+
+
+@pytest.mark.parametrize(
+    ("key", "encoding", "given"),
+    [("param", "utf-16", "net-symbol.json"), ("attr", "utf-8-sig", "net-0007.params")],
+)
+def test_either_file_leads_to_the_other(convert, key, encoding, given):
+    assert convert(symbol(key), params_file(ARRAYS), encoding, given) == [[6, -6]]
+
+
+def test_arrays_from_before_the_magic_number(convert):
+    ((name, array),) = ARRAYS.items()
+    head = struct.pack("<3Q3I3i", 0x112, 0, 1, 2, 2, 3, 1, 0, 0)
+    names = struct.pack("<2Q", 1, len(name)) + name.encode()
+    assert convert(symbol(), head + array.tobytes() + names) == [[6, -6]]
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (params_file({"arg:fc_weight": np.zeros((2, 5), "f")}), r'"fc".*\[2,5\].*\[2,3\]'),
+        (params_file({}), r'"fc".*"fc_weight"'),
+        (params_file(ARRAYS)[:70], "cut short"),
+        (b"something else", "not an MXNet"),
+    ],
+    ids=["shape", "missing", "short", "foreign"],
+)
+def test_wrong_weights_are_named(convert, weights, message):
+    with pytest.raises(mo.ModelError, match=message):
+        convert(symbol(), weights)
