@@ -8,7 +8,6 @@ import numpy as np
 import onnx
 from onnx import ModelProto, ValueInfoProto
 
-from conformance.compare import magnitude
 from conformance.fuzz.inputs import Inputs
 from conformance.fuzz.protos import copy_of, every_tensor, fed_inputs
 from conformance.fuzz.rounding import gaps, is_undefined, rounding_noise
@@ -16,6 +15,7 @@ from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.errors import quoted
 from mo.ir import Array
 from mo.ir.types import shape_text
+from vpu.accuracy import magnitude
 
 Transform: TypeAlias = Callable[[ModelProto], ModelProto]
 Kind: TypeAlias = Literal["crash", "invalid", "name", "type", "shape", "value"]

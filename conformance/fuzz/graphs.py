@@ -161,7 +161,7 @@ def _finish(s: Sampler, as_nodes: bool) -> ModelProto | None:
     inputs = []
     for name, dtype, shape in s.inputs:
         is_batched = batch and len(shape) == s.inputs[0].rank and shape[:1] == batch
-        sizes = ("N", *shape[1:]) if is_batched else shape
+        sizes: Sequence[int | str] = ("N", *shape[1:]) if is_batched else shape
         inputs.append(helper.make_value_info(name, type_proto(dtype, sizes)))
     nodes, constants = s.nodes, s.constants
     if as_nodes:

@@ -120,7 +120,7 @@ class Sampler:
     def number(self, dtype: DataType) -> float:
         """One of the numbers that rewrites look for, or one that they mistake for it."""
         if dtype.kind == "f":
-            return self.pick(*(_NEARLY if self.chance(0.2) else _TELLING))
+            return float(self.pick(*(_NEARLY if self.chance(0.2) else _TELLING)))
         return self.pick(0, 1, 1, 2, 3, -1 if dtype.kind == "i" else 5)
 
     def weights(self, shape: Sequence[int], dtype: DataType) -> Tensor:

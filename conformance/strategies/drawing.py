@@ -88,7 +88,7 @@ class Drawing(Builder):
 
     def sizes(self, x: Value) -> tuple[int, ...]:
         """The shape that an input will have when it runs."""
-        return self.feeds[x.names[0]].shape
+        return tuple(self.feeds[x.names[0]].shape)
 
     def mostly_const(self, content: Any) -> Value:
         """A constant, or rarely an input that holds the same."""

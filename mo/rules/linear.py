@@ -151,7 +151,7 @@ def fold_channel_order_into_convolution(
     back = np.argsort(picks.data)
     if between is not None and mean is not None:
         means = mean.data.reshape(np.broadcast_shapes(mean.data.shape, (1,) * x.rank))
-        x = b.remake(between, x, means[:, back] if means.shape[1] > 1 else means).outputs[0]
+        x = b.remake(between, x, means[:, back] if np.size(means, 1) > 1 else means).outputs[0]
     elif between is not None:
         x = b.remake(between, x).outputs[0]
     return b(op, x, weights.data[:, back])

@@ -124,7 +124,7 @@ def recognise_mvn(b: Rewriter, op: Op, deviation: Node, below: Node) -> Value | 
         return Declined("the mean and the variance are over different axes")
     if axes != tuple(range(axes[0], x.rank)):
         return Declined("the VPU and the CPU have kernels for trailing axes only")
-    outside = divisor.steps[0] == "add"
+    outside = divisor.steps.index("root") > 0
     mvn = ops.MVN(eps=divisor.epsilon, eps_mode="outside_sqrt" if outside else "inside_sqrt")
     return b(mvn, x, axes)
 

@@ -70,7 +70,9 @@ def variadic(s: Sampler, op: str, x: Tensor) -> Tensor:
 
 @recipe("PRelu")
 def prelu(s: Sampler, op: str, x: Tensor) -> Tensor:
-    return s(op, x, s.pick(s.number(x.dtype), s.weights(s.broadcast_shape(x), x.dtype)))
+    if s.chance(0.5):
+        return s(op, x, s.number(x.dtype))
+    return s(op, x, s.weights(s.broadcast_shape(x), x.dtype))
 
 
 @recipe("Clip")

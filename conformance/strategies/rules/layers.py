@@ -8,6 +8,7 @@ import numpy as np
 from conformance.strategies import Drawing, cases_for
 from mo import ops
 from mo.ir import DType, Value
+from mo.ops.convolution import Filtering
 from mo.rules import linear, padding
 
 _CHANNELS = 4
@@ -47,7 +48,7 @@ def _image(g: Drawing, dtype: DType = DType.f32) -> Value:
 
 def _convolution(g: Drawing, x: Value, forward_only: bool = False) -> Value:
     spatial, inputs = x.rank - 2, x.shape[1] or _CHANNELS
-    kinds = [(ops.Convolution, [g.pick(4, 3), inputs]), (ops.GroupConvolution, [2, 3, inputs // 2])]
+    kinds: list[tuple[type[Filtering], list[int]]] = [(ops.Convolution, [g.pick(4, 3), inputs]), (ops.GroupConvolution, [2, 3, inputs // 2])]
     if not forward_only:
         kinds += [
             (ops.ConvolutionBackpropData, [inputs, 4]),
@@ -120,7 +121,7 @@ def padded_convolution(g: Drawing) -> Value:
 def padded_pool(g: Drawing) -> Value:
     x = _image(g)
     x = g.pick(x, g(ops.Relu(), x), g(ops.Clamp(min=-1, max=6), x))
-    window = _window(g, x.rank - 2) | {
+    window: dict[str, Any] = _window(g, x.rank - 2) | {
         "kernel": [g.mostly(3, 2)] * (x.rank - 2),
         "rounding_type": g.mostly("floor", "ceil"),
     }
