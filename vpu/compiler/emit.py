@@ -1,6 +1,8 @@
 """From placed steps to a blob."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from mo.errors import InternalError, Unsupported
 from vpu.blob import (
@@ -20,10 +22,14 @@ from vpu.compiler.constants import Loss, loss_in, rounded
 from vpu.compiler.layout import stored_axes
 from vpu.compiler.program import Fallback, Held, Program, Step, Tensor
 from vpu.compiler.strides import demand, fitted
+from vpu.compiler.traits import on_engine
 from vpu.stages import Stage
-from vpu.stages.base import is_output
+from vpu.stages.base import is_input, is_output
+from vpu.stages.convolution import FC, ConvND, Window
 from vpu.stages.fields import pack_words
 from vpu.stages.sequence import LoopEnd, LoopStart
+
+_ENGINE_INPUTS = 4
 
 
 @dataclass(frozen=True)
@@ -100,52 +106,62 @@ class _Emitter:
         self.descriptors: dict[tuple[object, Descriptor], Descriptor] = {}
 
     def store_constants(self, program: Program) -> bytes:
-        pool = ConstantPool()
-        stored: set[Tensor] = set()
         guests = [step.guest for step in program.steps if step.guest]
+        readers: dict[Tensor, Step] = {}
+        weights: dict[Tensor, Step] = {}
         for step in (*program.steps, *guests):
-            for operand in step.inputs:
-                x = operand.home.block.constant
-                if x is None or x in stored:
-                    continue
-                stored.add(x)
-                if loss := loss_in(x.content, x.dtype, step.sources):
-                    self.losses.append(loss)
-                content = rounded(x.content, x.dtype).transpose(stored_axes(x.order)[::-1])
-                x.home.block.offset = pool.add(content.tobytes()).offset
+            # A kernel follows its own bias on the engine, and all other constants on the SHAVEs.
+            inputs = [*step.inputs[2:], *step.inputs[:2]] if on_engine(step) else step.inputs
+            last = step.inputs[1:2] if isinstance(step.op, Window | FC | ConvND) else []
+            for x in inputs:
+                if (whole := x.home.block.constant) is not None:
+                    (weights if x in last else readers).setdefault(whole, step)
+        pool = ConstantPool()
+        for x, step in (readers | weights).items():
+            if loss := loss_in(x.content, x.dtype, step.sources):
+                self.losses.append(loss)
+            content = rounded(x.content, x.dtype).transpose(stored_axes(x.order)[::-1])
+            x.home.block.offset = pool.add(content.tobytes()).offset
         return pool.to_bytes()
 
     def record(self, step: Step) -> Record:
         stage = step.op
         if not isinstance(stage, Stage):
             raise InternalError(f"no pass gave {type(stage).__name__} a stage")
-        inputs = iter([self.buffer(step, x) for x in step.inputs])
-        outputs = iter([self.buffer(step, y) for y in step.outputs])
-        scratch = iter([self.buffer(step, step.scratch)] if step.scratch else [])
-        buffers = []
-        for role in stage.operands():
-            name = role.strip("[]?")
-            buffer = next(
-                scratch if name == "tmp" else outputs if is_output(name) else inputs, None
-            )
-            if buffer is not None:
-                buffers.append(buffer)
-            elif not role.startswith("["):
-                buffers.append(replace(ABSENT, descriptor=self.tabled(object(), ABSENT.descriptor)))
+        roles = {role.strip("[]?"): not role.startswith("[") for role in stage.operands()}
+        buffers = self.buffers(step, filter(is_input, roles), step.inputs, roles)
+        for _ in range(_ENGINE_INPUTS - len(step.inputs) if on_engine(step) else 0):
+            self.absent()  # it takes no place in the record, but does in the tables
+        buffers |= self.buffers(step, filter(is_output, roles), step.outputs, roles)
+        if step.scratch is not None:
+            buffers["tmp"] = self.buffer(step, step.scratch)
         guests = () if step.guest is None else (self.record(step.guest),)
-        record = Record(stage, tuple(buffers), step.shaves, guests, step.sources)
-        roles = [role for role, _ in record.operands() if is_output(role)]
-        for role, y in zip(roles, step.outputs, strict=True):
+        ordered = tuple(buffers[role] for role in roles if role in buffers)
+        record = Record(stage, ordered, step.shaves, guests, step.sources)
+        for role, y in zip(filter(is_output, roles), step.outputs, strict=False):
             if y.held is not None:
                 self.held[id(record), role] = y.held
         return record
+
+    def buffers(
+        self, step: Step, roles: Iterable[str], tensors: list[Tensor], has_slot: dict[str, bool]
+    ) -> dict[str, Buffer]:
+        return {
+            role: self.absent() if tensor is None else self.buffer(step, tensor)
+            for role, tensor in zip_longest(roles, tensors)
+            if tensor is not None or has_slot[role]
+        }
+
+    def absent(self) -> Buffer:
+        return replace(ABSENT, descriptor=self.tabled(object(), ABSENT.descriptor))
 
     def buffer(self, step: Step, tensor: Tensor) -> Buffer:
         descriptor = tensor.home.descriptor
         if tensor.data is None:
             descriptor = fitted(tensor.home, demand(step, tensor)) or descriptor
         dims = None if tensor.dims is None else _address(tensor.dims)
-        return Buffer(self.tabled(tensor, descriptor), _address(tensor), dims)
+        owner = tensor.home.block if tensor.home.block.location.is_io else tensor
+        return Buffer(self.tabled(owner, descriptor), _address(tensor), dims)
 
     def tabled(self, owner: object, descriptor: Descriptor) -> Descriptor:
         """Equal dims share an array, but each tensor has its own strides."""
@@ -166,7 +182,9 @@ class _Emitter:
         return offset
 
     def ports(self, tensors: dict[str, Tensor]) -> tuple[Port, ...]:
-        descriptors = {name: self.tabled(x, x.home.descriptor) for name, x in tensors.items()}
+        descriptors = {
+            name: self.tabled(x.home.block, x.home.descriptor) for name, x in tensors.items()
+        }
         return lay_out_ports(descriptors, self.batch)
 
 

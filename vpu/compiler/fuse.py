@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.ir import Array
 from vpu.compiler.layers import Convolution, Dense, Layer, Pooling, Weighted, Window
-from vpu.compiler.program import FP16, Operation, Program, Step, Tensor
+from vpu.compiler.program import FP16, Operation, Program, Step, Tensor, constant
 from vpu.stages import elementwise as eltwise
 from vpu.stages.activation import (
     Bias,
@@ -20,7 +20,9 @@ from vpu.stages.activation import (
     Scale,
     ScaleShift,
 )
+from vpu.stages.convolution import ConvND
 from vpu.stages.elementwise import PostOperation
+from vpu.stages.normalization import Normalize
 
 _TAKE_POST_OPERATIONS = (eltwise.Sum, eltwise.Prod, eltwise.Max, eltwise.Min)
 _SAME_3X3 = (Window(3, 1, 1, 1),) * 2
@@ -58,6 +60,11 @@ def _merged(first: Step, second: Step, hw: bool) -> tuple[Operation, list[Tensor
     match a, b:
         case Scale(), Bias():
             return ScaleShift(), [*first.inputs, second.inputs[1]]
+        case Normalize() as norm, Scale() if not norm.across_spatial:
+            factors = constant(first.inputs[1].content * second.inputs[1].content)
+            return norm.replace(channel_shared=False), [first.x, factors]
+        case ConvND(), Bias() if len(first.inputs) == 2:
+            return a, [*first.inputs, second.inputs[1]]
         case Bias(), Relu():
             return BiasRelu(), first.inputs
         case Bias(), LeakyRelu(slope=slope):

@@ -12,6 +12,7 @@ from vpu.stages.movement import Copy
 
 # A timetable costs time for each step of each life. This keeps that linear in the program.
 _LONGEST_LIFE = 256
+_WORTH_SAVING = 16 * 1024
 
 
 def allocate_cmx(program: Program) -> None:
@@ -44,8 +45,16 @@ class _Chip:
             if on_engine(step):
                 self.reserve_staging(index, step)
                 read.append(step.x.home.block)
+        # A stage on all the SHAVEs leaves too little room to be worth writing there.
+        crowded = {
+            y.home.block
+            for step in self.steps
+            if shave_demand(step) is Shaves.ALL
+            for y in step.outputs
+        }
+        read = [block for block in read if block in self.lives and block not in crowded]
         # What the engine writes comes first, since each such block saves a Copy.
-        self.engine_blocks = dict.fromkeys([*self.writers, *filter(self.lives.get, read)])
+        self.engine_blocks = dict.fromkeys([*self.writers, *read])
 
     def fewest_shaves(self, step: Step) -> int:
         return {Shaves.NONE: 0, Shaves.ALL: self.shaves}.get(shave_demand(step), 1)
@@ -108,7 +117,8 @@ def allocate_ddr(program: Program) -> None:
     layouts = [_in_order_of_use(lives, steps)]
     if sum(map(len, lives.values())) <= _LONGEST_LIFE * steps // 8:
         layouts.append(_largest_first(lives, steps))
-    offsets = min(layouts, key=_extent)
+    saves = _extent(layouts[0]) - _extent(layouts[-1]) >= _WORTH_SAVING
+    offsets = layouts[-1 if saves else 0]
     for block, offset in offsets.items():
         block.offset = offset
     program.bss_size = _extent(offsets)

@@ -19,7 +19,7 @@ from vpu.compiler.memory import allocate_cmx, allocate_ddr
 from vpu.compiler.program import Program
 from vpu.compiler.scales import propagate_scales
 from vpu.compiler.scan import with_scans
-from vpu.compiler.sequencer import remove_dead_steps
+from vpu.compiler.schedule import deliver_outputs_early, remove_dead_steps
 from vpu.compiler.settings import Settings
 from vpu.compiler.software import choose_software_stages
 from vpu.compiler.split import split_depth, split_groups
@@ -27,6 +27,7 @@ from vpu.compiler.views import resolve_views
 
 PASSES: tuple[Callable[[Program], None], ...] = (
     remove_dead_steps,
+    deliver_outputs_early,
     move_batch_to_header,
     propagate_scales,
     fuse,  # biases, activations and pools into layers, while their weights are still unrounded

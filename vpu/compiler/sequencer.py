@@ -118,15 +118,3 @@ def expand(program: Program, expansion: Expansion) -> None:
         else:
             out.step(Reshape(), [result], step.outputs)
     program.steps = out.steps
-
-
-def remove_dead_steps(program: Program) -> None:
-    needed = set(program.outputs.values())
-    # A stage refers to the dims of its output even if nothing reads that output.
-    needed.update(y.dims for step in program.steps for y in step.outputs if y.dims)
-    kept = []
-    for step in reversed(program.steps):
-        if step.pinned or not needed.isdisjoint(step.outputs):
-            needed.update(step.inputs)
-            kept.append(step)
-    program.steps = kept[::-1]

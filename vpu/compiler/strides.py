@@ -8,7 +8,7 @@ from vpu.blob.tensors import NCHW, aligned, memory_axes
 from vpu.compiler.program import Block, Place, Shape, Step, Tensor
 from vpu.compiler.traits import Strides, traits
 from vpu.stages.convolution import DepthConv, DepthDeconv, Pool
-from vpu.stages.normalization import Normalize
+from vpu.stages.normalization import LRN, Normalize
 
 
 def demand(step: Step, tensor: Tensor) -> Strides:
@@ -19,6 +19,8 @@ def demand(step: Step, tensor: Tensor) -> Strides:
         return Strides.ANY
     if isinstance(step.op, Pool | Normalize) and tensor.order != NCHW:
         return Strides.COMPACT
+    if isinstance(step.op, LRN) and tensor.order == NCHW:
+        return Strides.ALIGNED
     return traits(step.op).strides
 
 
@@ -36,25 +38,26 @@ def fitted(place: Place, need: Strides) -> Descriptor | None:
     descriptor = place.descriptor
     if need is Strides.ANY:
         return descriptor
-    if need is Strides.ENGINE:
-        unreachable = place.block.location in (Location.BLOB, Location.OUTPUT)
-        if unreachable or place.offset % ROW_ALIGNMENT:
-            return None
+    if need is Strides.ENGINE and place.block.location in (Location.BLOB, Location.OUTPUT):
+        return None
+    if need.aligns_rows and place.offset % ROW_ALIGNMENT:
+        return None
     strides = list(descriptor.strides)
+    alignment = ROW_ALIGNMENT if need.aligns_rows else 1
     for axis in range(1, descriptor.rank):
-        tight = strides[axis - 1] * descriptor.dims[axis - 1]
-        if need is Strides.ENGINE:
+        tight = aligned(strides[axis - 1] * descriptor.dims[axis - 1], alignment)
+        may_have_gaps = {
+            Strides.PLANES: axis != 2,
+            Strides.ROWS: axis == 1,
+            Strides.ALIGNED: axis == 1,
             # The engine takes a batch as more channels.
-            fine = strides[axis] == tight if axis == 3 else strides[axis] % ROW_ALIGNMENT == 0
-            fine |= axis == 3 and descriptor.dims[3] == 1 and strides[3] % ROW_ALIGNMENT == 0
-            tight = aligned(tight, ROW_ALIGNMENT)
-        else:
-            free = {Strides.ROWS: axis == 1, Strides.PLANES: axis != 2}.get(need, False)
-            fine = free or strides[axis] == tight
-        if not fine:
-            if descriptor.dims[axis] > 1:
-                return None
-            strides[axis] = tight
+            Strides.ENGINE: axis < 3 or descriptor.dims[axis] == 1,
+        }.get(need, False)
+        if strides[axis] == tight or (may_have_gaps and strides[axis] % alignment == 0):
+            continue
+        if descriptor.dims[axis] > 1:
+            return None
+        strides[axis] = tight
     return replace(descriptor, strides=tuple(strides))
 
 

@@ -37,7 +37,12 @@ class Strides(Enum):
     PLANES = auto()  # none between the rows of one plane and the next
     ROWS = auto()  # only at the end of each row
     COMPACT = auto()
-    ENGINE = auto()  # rows start on multiples of 16 bytes
+    ALIGNED = auto()  # only those that make each row start on a multiple of 16 bytes
+    ENGINE = auto()  # any, if rows start on multiples of 16 bytes
+
+    @property
+    def aligns_rows(self) -> bool:
+        return self in (Strides.ALIGNED, Strides.ENGINE)
 
 
 class Shaves(Enum):

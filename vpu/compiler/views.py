@@ -37,8 +37,8 @@ class _Views:
                 self.writers[y].append(step)
             for x in step.inputs:
                 self.readers[x].append(step)
-        #: Tensors that the engine will read, perhaps through views.
-        self.for_engine: set[Tensor] = set()
+        #: Tensors that will be read with aligned rows, perhaps through views.
+        self.to_align: set[Tensor] = set()
         #: Tensors whose rows may be only a part of the rows of a Join.
         self.row_parts: set[Tensor] = set()
         #: Windows to fill as soon as a tensor exists, so that it need not wait for its Join.
@@ -50,8 +50,8 @@ class _Views:
         keeps_rows = isinstance(op, Crop | Join) or (
             isinstance(op, Reshape) and step.x.shape[-1] == step.y.shape[-1]
         )
-        if on_engine(step) or (keeps_rows and step.y in self.for_engine):
-            self.for_engine.update(step.inputs)
+        if demand(step, step.x).aligns_rows or (keeps_rows and step.y in self.to_align):
+            self.to_align.update(step.inputs)
         if isinstance(op, Join):
             self.plan_join(step, op)
         elif isinstance(op, Reshape) and step.y.place is not None:
@@ -67,7 +67,7 @@ class _Views:
                 for x in step.inputs
                 for writer in self.writers[x]
             )
-            y.place = fresh(y, from_engine or y in self.for_engine)
+            y.place = fresh(y, from_engine or y in self.to_align)
         for x, start in zip(step.inputs, join.starts, strict=True):
             place = window(y.place, start, x.shape)
             if x.shape[-1] != y.shape[-1] or y in self.row_parts:
@@ -136,16 +136,16 @@ class _Views:
         for index, y in enumerate(step.outputs):
             need = demand(step, y)
             if y.place is None:
-                wished = y in self.for_engine and need is not Strides.COMPACT
-                y.place = fresh(y, need is Strides.ENGINE or wished)
+                wished = y in self.to_align and need is not Strides.COMPACT
+                y.place = fresh(y, need.aligns_rows or wished)
             elif fitted(y.place, need) is None:
-                step.outputs[index] = _at(y, fresh(y, need is Strides.ENGINE))
+                step.outputs[index] = _at(y, fresh(y, need.aligns_rows))
                 self.copy(step.outputs[index], y, step)
 
     def usable(self, x: Tensor, need: Strides, reader: Step) -> Tensor:
         if fitted(x.home, need) is not None:
             return x
-        key = (x, need is Strides.ENGINE)
+        key = (x, need.aligns_rows)
         if key not in self.copies:
             self.copies[key] = _at(x, fresh(*key))
             self.copy(x, self.copies[key], reader)

@@ -45,6 +45,10 @@ def pooling(out: Sequencer, layer: Pooling, x: Tensor, shape: Shape, tile_limit:
 
     def compute(tile: Tensor, row: Span, column: Span) -> Tensor:
         edges = padded_edges(row, column)
+        # As in Intel's blobs, an edge that the model pads is named even if no window reaches it.
+        if edges:
+            edges |= HwPadding.BOTTOM if rows.after else HwPadding.ZEROS
+            edges |= HwPadding.RIGHT if columns.after else HwPadding.ZEROS
         template = HwDescriptor(
             operation=HwOperation.POOL,
             pool_type=HwPoolType.AVERAGE if layer.average else HwPoolType.MAX,

@@ -21,6 +21,16 @@ def _windows(geometry: Geometry) -> tuple[Window, ...]:
     return tuple(map(Window, geometry.kernel, *fields))
 
 
+def _sliding(geometry: Geometry) -> tuple[Window, ...]:
+    """The engine has one stride, which an axis with a single window can always take."""
+    windows = _windows(geometry)
+    stride = max(window.stride for window in windows[-2:])
+    return tuple(
+        window._replace(stride=stride) if count == 1 and stride > window.stride else window
+        for window, count in zip(windows, geometry.output, strict=True)
+    )
+
+
 def _grouped_weights(op: Filtering, node: Node) -> Array:
     weights = floats(node.inputs[1].data)
     return weights if op.grouped else weights[None]
@@ -31,7 +41,7 @@ def convolution(b: Lowering, op: ops.Convolution, node: Node) -> Tensor:
     weights = _grouped_weights(op, node)
     layer = Convolution(
         weights=weights.reshape(-1, *weights.shape[2:]),
-        windows=_windows(op.window(*node.inputs)),
+        windows=_sliding(op.window(*node.inputs)),
         groups=len(weights),
     )
     return b(layer, b.real(node.inputs[0]), shape=result_shape(node))
@@ -58,7 +68,7 @@ def deconvolution(b: Lowering, op: ops.ConvolutionBackpropData, node: Node) -> T
 @lowers(ops.MaxPool, ops.AvgPool)
 def pooling(b: Lowering, op: ops.MaxPool | ops.AvgPool, node: Node) -> Tensor:
     x, shape = b.real(node.inputs[0]), result_shape(node)
-    windows = _windows(op.window(*node.inputs))
+    windows = _sliding(op.window(*node.inputs))
     average = isinstance(op, ops.AvgPool)
     padded = any(window.before or window.after for window in windows)
     exclude_pad = isinstance(op, ops.AvgPool) and (op.exclude_pad or not padded)
