@@ -60,7 +60,7 @@ def loop(
     outputs = [proceed, *following, *(b.unsqueeze(p, [0]) if a is None else p for p, a in joins)]
     op = ops.Loop(
         body=_graph([iteration, *carried, *parameters], outputs),
-        concat_axes=[axis or 0 for _, axis in joins],
+        concat_axes=tuple(axis or 0 for _, axis in joins),
     )
     return b.node(op, count, condition, *initial, *_run_time(captured)).outputs
 

@@ -69,6 +69,11 @@ class Op:
         if attributes:
             raise InvalidOp(f'the attribute "{next(iter(attributes))}" is not understood')
 
+    @classmethod
+    def parse(cls, **attributes: Any) -> Self:
+        """The constructor, for attributes as a file states them, which only it can check."""
+        return cls(**attributes)
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("ops are immutable: use replace()")
 

@@ -130,7 +130,7 @@ def _convolve(x: Array, weights: Array, window: Window) -> Array:
     batch, (groups, outputs, inputs) = len(x), weights.shape[:3]
     padded = window.padded(x)
     padded = padded.reshape(batch, groups, inputs, *padded.shape[2:])
-    views = [padded[..., *tap] for tap in window.taps()]
+    views = [padded[tap] for tap in window.taps()]
     # BLAS takes only aligned arrays, and weights may be a view of a file.
     matrix = np.require(weights, requirements="A").reshape(groups, outputs, inputs * len(views))
     rows, row = window.output[0], math.prod(window.output[1:])
@@ -149,7 +149,9 @@ def _spread(x: Array, weights: Array, window: Window) -> Array:
     batch, (groups, inputs, outputs) = len(x), weights.shape[:3]
     result = window.padded(np.zeros((batch, groups * outputs, *window.input), x.dtype))
     columns = x.reshape(batch, groups, inputs, math.prod(window.output))
-    for tap, place in zip(np.ndindex(window.kernel), window.taps(), strict=True):
-        matrix = np.ascontiguousarray(weights[..., *tap].swapaxes(1, 2))
-        result[..., *place] += (matrix @ columns).reshape(batch, groups * outputs, *window.output)
-    return result[..., *window.interior()]
+    matrices = weights.reshape(groups, inputs, outputs, math.prod(window.kernel)).transpose(
+        3, 0, 2, 1
+    )
+    for matrix, place in zip(matrices.copy(), window.taps(), strict=True):
+        result[place] += (matrix @ columns).reshape(batch, groups * outputs, *window.output)
+    return result[window.interior()]

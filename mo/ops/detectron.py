@@ -59,7 +59,7 @@ class ExperimentalDetectronDetectionOutput(Op, opset=6):
         boxes = np.maximum(
             moved(regions[:, None], deltas, 1, self.max_delta_log_wh) - HIGH_CORNER, 0
         )
-        is_proper = (regions[:, 2:] > regions[:, :2]).all(1)
+        is_proper = np.min(regions[:, 2:] - regions[:, :2], axis=1) > 0
         rows = []
         for label in range(1, self.num_classes):
             order = ranked(scores[:, label])

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class MaxPool(Pool, opset=1):
     def evaluate(self, x: Array) -> Array:
         window = self.window(x)
         padded = window.padded(x, _lowest(x))
-        return functools.reduce(np.maximum, (padded[..., *tap] for tap in window.taps()))
+        return functools.reduce(np.maximum, (padded[tap] for tap in window.taps()))
 
 
 class MaxPool8(Pool, opset=8, name="MaxPool"):
@@ -73,11 +73,11 @@ class MaxPool8(Pool, opset=8, name="MaxPool"):
         positions = np.broadcast_to(np.arange(math.prod(counted)).reshape(counted), x.shape)
         padded, positions = window.padded(x, _lowest(x)), window.padded(positions, -1)
         first, *rest = window.taps()
-        best, where = padded[..., *first], positions[..., *first]
+        best, where = padded[first], positions[first]
         for tap in rest:
-            wins = (padded[..., *tap] > best) | (where < 0)
-            where = np.where(wins, positions[..., *tap], where)
-            best = np.maximum(best, padded[..., *tap])
+            wins = (padded[tap] > best) | (where < 0)
+            where = np.where(wins, positions[tap], where)
+            best = np.maximum(best, padded[tap])
         return best, np.maximum(where, 0)
 
     def _dilations(self) -> tuple[int, ...]:
@@ -100,7 +100,7 @@ class AvgPool(Pool, opset=1):
 
     respelt: ClassVar[Mapping[str, str]] = {"exclude_pad": "exclude-pad"}
 
-    def __init__(self, **attributes: object) -> None:
+    def __init__(self, **attributes: Any) -> None:
         super().__init__(**{key.replace("-", "_"): value for key, value in attributes.items()})
 
     def evaluate(self, x: Array) -> Array:
@@ -109,7 +109,7 @@ class AvgPool(Pool, opset=1):
             sums = x.sum(axis=tuple(range(2, x.ndim)), keepdims=True)
         else:
             padded = window.padded(x if x.dtype.kind == "f" else x.astype(np.float64))
-            sums = functools.reduce(np.add, (padded[..., *tap] for tap in window.taps()))
+            sums = functools.reduce(np.add, (padded[tap] for tap in window.taps()))
         means = sums / np.maximum(self.counts(window), 1).astype(sums.dtype)
         return np.asarray(means if x.dtype.kind == "f" else np.rint(means))
 

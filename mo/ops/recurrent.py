@@ -42,7 +42,10 @@ class Recurrent(Op):
 
     def _activate(self, which: int, x: Array) -> Array:
         bounded = x.clip(-self.clip, self.clip) if self.clip else x
-        return _ACTIVATIONS[self.activations[which]](bounded)
+        return self._function(which)(bounded)
+
+    def _function(self, which: int) -> Callable[[Array], Array]:
+        return _ACTIVATIONS[self.activations[which]]
 
     def _bias_size(self) -> int:
         return self.gates * self.hidden_size
@@ -115,7 +118,7 @@ class Lstm(Recurrent):
         forget, admit, new, emit = np.split(fed + states[0] @ r.T + bias, 4, axis=1)
         cell = self._activate(0, forget) * states[1]
         cell += self._activate(0, admit) * self._activate(1, new)
-        return [self._activate(0, emit) * _ACTIVATIONS[self.activations[2]](cell), cell]
+        return [self._activate(0, emit) * self._function(2)(cell), cell]
 
 
 class Gru(Recurrent):

@@ -52,14 +52,14 @@ class Interpolate(Op, opset=4):
             x = np.pad(x, self._pads(x.ndim))
         before = [x.shape[axis] for axis in axes.flat]
         if self.shape_calculation_mode == "sizes":
-            after, factors = sizes.ravel().tolist(), _F32(sizes.ravel()) / np.array(before, _F32)
+            after = sizes.ravel().tolist()
+            factors = np.array(after, _F32) / np.array(before, _F32)
         else:
-            after, factors = list(map(self.scaled, before, scales.flat)), _F32(scales.ravel())
+            factors = scales.ravel().astype(_F32)
+            after = list(map(self.scaled, before, factors))
         widened = self.antialias and bool(np.any(factors < 1))
         is_float = x.dtype.kind == "f"
-        for axis, size, count, scale in zip(
-            axes.flat, before, after, np.ravel(factors), strict=True
-        ):
+        for axis, size, count, scale in zip(axes.flat, before, after, factors, strict=True):
             if count == size and not widened:
                 continue
             if self.mode == "nearest" or not count:
@@ -85,7 +85,7 @@ class Interpolate(Op, opset=4):
             return at * _F32(size - 1) / _F32(count - 1)
         if how == "asymmetric":
             return at / _F32(scale)
-        return (at + 0.5) / _F32(scale) - (0 if how == "tf_half_pixel_for_nn" else 0.5)
+        return np.asarray((at + 0.5) / _F32(scale) - (0 if how == "tf_half_pixel_for_nn" else 0.5))
 
     def nearest_sources(self, size: int, count: int, scale: float) -> Array:
         at = self.coordinates(size, count, scale).astype(np.float64)
@@ -127,7 +127,7 @@ def _scaled_dim(size: Dim, scale: float | None) -> Dim:
 def cubic_weights(distance: Array, a: float) -> Array:
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
     far = a * (((distance - 5) * distance + 8) * distance - 4)
-    return np.where(distance <= 1, near, far)
+    return np.asarray(np.where(distance <= 1, near, far))
 
 
 def _blend(x: Array, axis: int, sources: Array, weights: Array) -> Array:

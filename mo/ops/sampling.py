@@ -31,8 +31,8 @@ def _neighbours(at: Array, radius: int) -> list[Array]:
 
 def _pixels(image: Array, row: Array, column: Array) -> Array:
     inside = (row >= 0) & (row < image.shape[1]) & (column >= 0) & (column < image.shape[2])
-    where = (np.where(inside, at, 0).astype(np.intp) for at in (row, column))
-    return np.where(inside, image[:, *where], 0)
+    row, column = (np.where(inside, at, 0).astype(np.intp) for at in (row, column))
+    return np.where(inside, image[:, row, column], 0)
 
 
 class GridSample(Op, opset=9):

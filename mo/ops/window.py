@@ -1,12 +1,16 @@
 """The geometry that convolutions and pools share: a window that slides over the spatial axes."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from types import EllipsisType
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Dim, Op, Shape, TensorType, Value
+
+#: A numpy index of the last axes.
+Index: TypeAlias = tuple[EllipsisType | slice, ...]
 
 
 class Window(NamedTuple):
@@ -46,18 +50,18 @@ class Window(NamedTuple):
             return x
         sizes = map(sum, zip(self.pads_begin, self.input, ends, strict=True))
         result = np.full((*x.shape[: -len(ends)], *sizes), fill, x.dtype)
-        result[..., *self.interior()] = x
+        result[self.interior()] = x
         return result
 
-    def interior(self) -> tuple[slice, ...]:
+    def interior(self) -> Index:
         """Where the input lies in the padded array."""
-        return tuple(slice(b, b + n) for b, n in zip(self.pads_begin, self.input, strict=True))
+        return ..., *(slice(b, b + n) for b, n in zip(self.pads_begin, self.input, strict=True))
 
-    def taps(self) -> Iterator[tuple[slice, ...]]:
+    def taps(self) -> Iterator[Index]:
         """For each kernel element, what it reads of the padded array over all the windows."""
         for tap in np.ndindex(self.kernel):
             axes = zip(tap, self.dilations, self.output, self.strides, strict=True)
-            yield tuple(slice(k * gap, k * gap + n * step, step) for k, gap, n, step in axes)
+            yield ..., *(slice(k * gap, k * gap + n * step, step) for k, gap, n, step in axes)
 
 
 def extent(kernel: int, dilation: int) -> int:

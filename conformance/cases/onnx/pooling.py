@@ -89,5 +89,5 @@ def max_unpool(op: str) -> Iterator[Variant]:
         for make in (C, X):
             yield node(op, x, make(of=places), **given)
             yield node(op, x, make(of=places), make(of=[1, 2, 5, 4]), **given)
-    padded = {"kernel_shape": [3], "strides": [2], "pads": [1, 1]}
+    padded: Attributes = {"kernel_shape": [3], "strides": [2], "pads": [1, 1]}
     yield node(op, X((1, 1, 3)), X(of=[[[1, 2, 4]]]), opset=11, **padded)

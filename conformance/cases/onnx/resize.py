@@ -14,7 +14,7 @@ COORDINATES = ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"
 ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 MODES = ("nearest", "linear", "cubic")
 #: Doubling, halving (where every coordinate is a tie), uneven ratios, and a single row.
-TARGETS = ([2.0, 2.0], [0.5, 0.5], [1.75, 0.75], [7, 9], [1, 4])
+TARGETS: tuple[list[Any], ...] = ([2.0, 2.0], [0.5, 0.5], [1.75, 0.75], [7, 9], [1, 4])
 
 
 def _resize(x: Tensor, target: list[Any], how: str | None = None, **given: Any) -> Variant:

@@ -83,7 +83,8 @@ def shift(b: Exporter, op: Op, x: Value, count: Value) -> Value:
 @spelling(ops.Convert)
 def convert(b: Exporter, op: ops.Convert, x: Value) -> Value:
     to = op.destination_type
-    return b.onnx("Cast", x, to=to, **({"saturate": 0} if to.is_float and to.bits == 8 else {}))
+    is_float8 = to.is_float and to.bits == 8
+    return b.onnx("Cast", x, to=to, saturate=0) if is_float8 else b.onnx("Cast", x, to=to)
 
 
 @spelling(ops.Floor, ops.Ceiling)

@@ -86,7 +86,7 @@ class Exporter(Builder):
         captured: Sequence[Value] = (),
         **settings: Any,
     ) -> Sequence[Value]:
-        present = [operand is not None for operand in operands]
+        present = tuple(operand is not None for operand in operands)
         op = Foreign(type=type, settings=settings, present=present, results=results)
         node = self.node(op, *(operand for operand in operands if operand is not None), *captured)
         node.name = self.name

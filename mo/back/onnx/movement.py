@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -146,7 +147,7 @@ def scatter_each(
     how = op.attributes.get("reduction", "none")
     if how != "none":
         x, updates = roomy(b, x), roomy(b, b(ops.Negative(), updates) if how == "sub" else updates)
-    settings = {"reduction": _REDUCTIONS.get(how, how), "dtype": x.dtype}
+    settings: dict[str, Any] = {"reduction": _REDUCTIONS.get(how, how), "dtype": x.dtype}
     if axis:
         settings["axis"] = axis[0].ints()[0]
     return b.onnx(

@@ -49,7 +49,9 @@ def convolution(b: Exporter, op: Forward, x: Value, weights: Value) -> Value:
 def transposed(b: Exporter, op: Transposed, x: Value, weights: Value, *sizes: Value) -> Value:
     merged, groups = _merged_groups(b, op, weights)
     settings: dict[str, Any] = {"strides": op.strides, "dilations": op.dilations, "group": groups}
-    if sizes or op.auto_pad != "explicit":
+    if op.auto_pad != "explicit" and not sizes:  # then nothing is cropped
+        op = op.replace(auto_pad="explicit", pads_begin=(), pads_end=())
+    if sizes:
         window = op.window(x, weights, *sizes)
         begin, reach = window.pads_begin, np.array(window.reach)
     else:
@@ -189,17 +191,14 @@ def interpolate(
             *([*pads, *[0] * x.rank][: x.rank] for pads in (op.pads_begin, op.pads_end)),
         )
     numbers, by_size = [axis % x.rank for axis in axes.ints()], op.shape_calculation_mode == "sizes"
-    before, after = ([shape[axis] for axis in numbers] for shape in (x.shape, b.wanted[0].shape))
-    if None not in before + after:
-        factors = np.divide(after, before, dtype=np.float32) if by_size else scales.data.ravel()  # type: ignore[arg-type]
-        changed = [axis for axis in numbers if x.shape[axis] != b.wanted[0].shape[axis]]
-        is_usual = (
-            x.rank == 4 and set(changed) <= {2, 3} and all(factors[np.equal(before, after)] == 1)
-        )  # type: ignore[arg-type]
-        if not is_usual or _rounding(op, factors) is None:
+    factors = None if by_size else scales.known
+    before, after = (np.array(shape)[numbers] for shape in (x.shape, b.wanted[0].shape))
+    if None not in (*before, *after):
+        factors = (after / before).astype(np.float32) if by_size else scales.data.ravel()
+        changes = before != after
+        is_image = x.rank == 4 and all(np.greater_equal(numbers, 2)[changes])
+        if not is_image or any(factors[~changes] != 1) or _rounding(op, factors) is None:
             return _resampled(b, op, x, numbers, factors)
-    else:
-        factors = None if by_size else scales.known
     if (rounding := _rounding(op, factors)) is None:
         raise Unsupported("ONNX's Resize has no such mode", hint=_FIX_SIZES)
     target = [None, b.i64(sizes)] if by_size else [b.convert(scales, DType.f32)]
@@ -247,7 +246,8 @@ def _resampled(
 
 @spelling(ops.GridSample)
 def grid_sample(b: Exporter, op: ops.GridSample, x: Value, grid: Value) -> Value:
-    return b.onnx("GridSample", x, grid, **op.attributes | {"mode": op.mode.removeprefix("bi")})
+    settings: dict[str, Any] = op.attributes | {"mode": op.mode.removeprefix("bi")}
+    return b.onnx("GridSample", x, grid, **settings)
 
 
 @spelling(ops.DFT, ops.IDFT)

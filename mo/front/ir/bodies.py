@@ -102,7 +102,7 @@ def _repeat(
         given = body.counter(b, iteration) | dict(zip(fed_by, carried, strict=True))
         for port, x in zip(invariant, inner, strict=True):
             given[port.attrib[_INNER]] = _part(b, port, x, iteration)
-        proceed = [id] if (id := body.special.get("execution_condition")) else []
+        proceed = list(filter(None, [body.special.get("execution_condition")]))
         pieces = [port.attrib[_INNER] for port in collected]
         results = body.translate(b, given, [*proceed, *fed_by.values(), *pieces])
         return results if proceed else [b.const(True), *results]

@@ -36,7 +36,7 @@ def non_max_suppression(
     # OpenVINO suppresses at the threshold itself, and ONNX only above it.
     limits[1] = b.add(b.mul(limits[1], _NEXT_ABOVE_ONE), np.finfo(np.float32).tiny)
     encoding = "center" if center_point_box else "corner"
-    op = ops.NonMaxSuppression(box_encoding=encoding, sort_result_descending=False)
+    op = ops.NonMaxSuppression.parse(box_encoding=encoding, sort_result_descending=False)
     return b(op, boxes, scores, *limits)
 
 
@@ -67,7 +67,7 @@ def roi_align(
     how = coordinate_transformation_mode or (
         "half_pixel" if node.version >= 16 else "output_half_pixel"
     )
-    op = ops.ROIAlign(
+    op = ops.ROIAlign.parse(
         pooled_h=output_height,
         pooled_w=output_width,
         sampling_ratio=sampling_ratio,

@@ -64,7 +64,7 @@ def prior_box_clustered(
     img_w: int = 0,
     **attributes: Any,
 ) -> Value:
-    op = ops.PriorBoxClustered(**{"clip": False, "offset": 0} | attributes)
+    op = ops.PriorBoxClustered.parse(**{"clip": False, "offset": 0} | attributes)
     return _priors(b, op, features, image, [img_h or img_size, img_w or img_size])
 
 
@@ -79,7 +79,7 @@ def prior_box(
     img_w: int = 0,
     **attributes: Any,
 ) -> Value:
-    op = ops.PriorBox(**{"offset": 0} | attributes)
+    op = ops.PriorBox.parse(**{"offset": 0} | attributes)
     return _priors(b, op, features, image, [img_h or img_size, img_w or img_size])
 
 
@@ -97,7 +97,7 @@ def detection_output(
         sizes = operands[1].shape[-1], operands[2].shape[-1]
         scores, priors = TensorType(operands[1].dtype, sizes).static_shape
         num_classes = scores // (priors // (4 if normalized else 5))
-    op = ops.DetectionOutput(
+    op = ops.DetectionOutput.parse(
         keep_top_k=[keep_top_k] if isinstance(keep_top_k, int) else keep_top_k,
         code_type=f"caffe.PriorBoxParameter.{code_type.rpartition('.')[2]}",
         normalized=normalized,

@@ -61,7 +61,10 @@ class Layer:
         hidden_size: int | None = None,
         layout: int = 0,
     ) -> None:
-        x, self.w, self.r, bias, lengths, *states = [*operands, *[None] * 4][: 5 + kind.states]
+        if len(operands) < 3 or not all(operands[:3]):
+            raise InvalidOp("it needs X, W and R")
+        x, self.w, self.r = operands[:3]
+        bias, lengths, *states = [*operands, *[None] * 4][3 : 5 + kind.states]
         for what, value in (("X", x), ("W", self.w), ("R", self.r)):
             require_rank(what, value, 3)
         self.b, self.kind, self.clip, self.direction, self.layout = b, kind, clip, direction, layout
@@ -86,7 +89,7 @@ class Layer:
         return first == last and all(activation.name in _IN_THE_IR for activation in first)
 
     def as_sequence(self, w: Value, r: Value, bias: Value, **attributes: Any) -> list[Value]:
-        op = self.kind(
+        op = self.kind.parse(
             hidden_size=self.hidden,
             activations=[activation.name for activation in self.activations[0]],
             clip=self.clip,

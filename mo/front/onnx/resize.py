@@ -29,7 +29,7 @@ class Method(NamedTuple):
 
     def interpolate(self, given: str) -> ops.Interpolate:
         how = self.coordinate_transformation_mode
-        return ops.Interpolate(
+        return ops.Interpolate.parse(
             mode=_MODES.get(self.mode, self.mode),
             shape_calculation_mode=given,
             coordinate_transformation_mode="half_pixel" if how in (_CROP, _SYMMETRIC) else how,
@@ -43,14 +43,14 @@ class Axis(NamedTuple):
 
     number: int
     size: Value
-    count: Value
+    length: Value  # the size afterwards
     scale: Value
     crop: tuple[Value, Value] | None
 
     @property
     def is_unchanged(self) -> bool:
-        known = self.size.known is not None and self.count.known is not None
-        same = not known or self.size.ints() == self.count.ints()
+        known = self.size.known is not None and self.length.known is not None
+        same = not known or self.size.ints() == self.length.ints()
         whole = self.crop is None or [end.known for end in self.crop] == [0, 1]
         return bool(same and whole and self.scale.known == 1)
 
@@ -108,7 +108,7 @@ def _resize(
     y = x if x.dtype.is_float or method.mode == "nearest" else b.convert(x, DType.f32)
     keeps_ratio = policy != "stretch" and not target.dtype.is_float
     if not keeps_ratio and _is_interpolate(x, method, plan, target.dtype.is_float):
-        counts = b.vector(*(axis.count for axis in plan))
+        counts = b.vector(*(axis.length for axis in plan))
         if target.dtype.is_float:
             scales = np.array([axis.scale.data for axis in plan])
         else:
@@ -165,7 +165,7 @@ def _is_interpolate(x: Value, method: Method, plan: Sequence[Axis], by_scale: bo
     if method.mode == "cubic" and (method.exclude_outside or x.rank != 4):
         return False
     for axis in plan:
-        scale, size, count = axis.scale.known, axis.size.known, axis.count.known
+        scale, size, count = axis.scale.known, axis.size.known, axis.length.known
         if method.antialias and method.mode != "nearest" and (scale is None or scale < 1):
             return False
         if axis.number < 2 and scale is not None:
@@ -204,9 +204,9 @@ def _take(b: Builder, x: Value, axis: Axis, sources: Value) -> Value:
 
 def _coordinates(b: Builder, how: str, axis: Axis) -> Value:
     """Where each result lies on the input's axis."""
-    index, size, count = (_real(b, v) for v in (b.arange(axis.count), axis.size, axis.count))
+    index, size, count = (_real(b, v) for v in (b.arange(axis.length), axis.size, axis.length))
     last, gaps = b.sub(size, 1), b.maximum(b.sub(count, 1), 1)
-    is_single = b(ops.Equal(), axis.count, 1)
+    is_single = b(ops.Equal(), axis.length, 1)
     if how == "asymmetric":
         return b.div(index, axis.scale)
     if how == "align_corners":

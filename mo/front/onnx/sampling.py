@@ -20,7 +20,7 @@ def grid_sample(
     mode: str = "linear",
     padding_mode: str = "zeros",
 ) -> Value:
-    op = ops.GridSample(
+    op = ops.GridSample.parse(
         align_corners=align_corners, mode=_MODES.get(mode, mode), padding_mode=padding_mode
     )
     real = x if x.dtype.is_float else b.convert(x, grid.dtype)
