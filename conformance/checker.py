@@ -14,7 +14,7 @@ from conformance.conversion import ConversionLevels
 from conformance.device import Device
 from conformance.graphs import is_small
 from conformance.headroom import node_rows
-from conformance.inputs import Case, Data, generated_cases, given_cases
+from conformance.inputs import Case, Data, generated_cases, given_cases, tamer
 from conformance.report import LEVELS, Caution, Report, Verdict
 from conformance.subject import Subject
 from mo.console import progress
@@ -186,15 +186,17 @@ class _Run:
 
     def _samples(self) -> Iterator[tuple[Case, Sample, dict[str, Array]]]:
         """A guess on which the original itself gives NaN or inf says nothing of the conversion."""
-        unfit = []
-        for case in progress(self.cases, "checking"):
-            sample = case.load()
-            expected = self.subject.expected(sample)
-            if case.is_guess and not all(np.isfinite(array).all() for array in expected.values()):
+        unfit, is_any_fit = [], False
+        for first in progress(self.cases, "checking"):
+            for case in tamer(first):
+                sample = case.load()
+                expected = self.subject.expected(sample)
+                if not case.is_guess or all(np.isfinite(y).all() for y in expected.values()):
+                    is_any_fit = True
+                    yield case, sample, expected
+                    break
                 unfit.append((case, sample, expected))
-            else:
-                yield case, sample, expected
-        if len(unfit) == len(self.cases):
+        if not is_any_fit:
             self.notes.append("the original gives NaN or inf on every range; use --inputs")
             yield from unfit
         elif unfit:

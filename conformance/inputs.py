@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -93,6 +93,18 @@ def generated_cases(
         Case(label, functools.partial(make, seed, label), is_guess=not input_range)
         for seed, label in enumerate(draws)
     ]
+
+
+def tamer(case: Case) -> Iterator[Case]:
+    """The case, then smaller pixels: an exponential of 255 is beyond FP32 too."""
+    yield case
+
+    def load(shift: int) -> Sample:
+        inputs = case.load().inputs.items()
+        return Sample({n: x // 2**shift if x.dtype.kind == "f" else x for n, x in inputs}, {})
+
+    for shift in (2, 4) if case.is_guess and case.label == PIXELS else ():
+        yield Case(f"0 to {255 >> shift}", functools.partial(load, shift), is_guess=True)
 
 
 def _uniform(

@@ -46,7 +46,7 @@ class Culprit:
     cause: Cause
     detail: str
     advice: str
-    range: tuple[float, float] | None = None  # of the values at fault, in FP32
+    range: tuple[float, float] | None = None  # of the values at fault, before they are rounded
     rule: str | None = None
     stages: tuple[int, ...] = ()
     sample: str = ""
@@ -186,6 +186,15 @@ def _plain(item: Any) -> Any:
         # JSON has no infinity. The largest number still compares as it should.
         return float(f"{item:.6g}") if math.isfinite(item) else sys.float_info.max
     return item
+
+
+def number_text(number: float) -> str:
+    """Three digits, or all of them where a reader will compare with 2048 or 65504."""
+    return f"{number:.0f}" if 100 <= abs(number) < 1e7 else f"{number:.3g}"
+
+
+def range_text(low: float | None, high: float | None) -> str:
+    return "" if low is None or high is None else f"{number_text(low)} to {number_text(high)}"
 
 
 def error_text(error: float) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from conformance.blame.emulation import Emulation, Sight, to_boundless_half
 from conformance.graphs import first_failing, is_small
-from conformance.report import Cause, Culprit
+from conformance.report import Cause, Culprit, number_text
 from mo import ops
 from mo.ir import Array, Node
 from vpu.accuracy import magnitude
@@ -112,11 +112,11 @@ def _diagnose(
     limit = f"FP16 ends at {FP16_MAX:g}"
     for array in constants:
         if magnitude(array) > FP16_MAX:
-            return Cause.OVERFLOW, f"its constant {_extreme(array):.3g} becomes inf; {limit}", array
+            return Cause.OVERFLOW, f"its constant {number_text(_extreme(array))} becomes inf; {limit}", array
     for kind, arrays in (("operand", computed), ("result", results)):
         for array in arrays:
             if magnitude(array) > FP16_MAX:
-                return Cause.OVERFLOW, f"its {kind} reaches {_extreme(array):.3g}; {limit}", array
+                return Cause.OVERFLOW, f"its {kind} reaches {number_text(_extreme(array))}; {limit}", array
     shown = (results or computed or sight.results)[0]
     # If FP16's precision alone does no harm, the harm comes from its range.
     if emulation.error_with(narrow, to_boundless_half) <= threshold:

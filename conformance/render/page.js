@@ -15,3 +15,9 @@ for (const button of document.querySelectorAll("th button")) {
     for (const row of rows) body.append(row);
   });
 }
+
+// Bring the culprit's row into view inside each long table.
+for (const box of document.querySelectorAll(".tall")) {
+  const row = box.querySelector("tr.culprit");
+  if (row) box.scrollTop = row.offsetTop - box.clientHeight / 2;
+}

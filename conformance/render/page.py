@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from conformance.render import terminal
 from conformance.render.plots import Point, log_plot, neighbourhood, text
-from conformance.report import Culprit, Report, Verdict, error_text
+from conformance.report import Culprit, Report, Verdict, error_text, number_text, range_text
 from mo.version import VERSION
 from vpu.repair.search import HEALTHY
 from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
@@ -60,7 +60,7 @@ def _culprit(culprit: Culprit) -> str:
     facts = {
         "Node": f'{culprit.op} "{culprit.node}"',
         "Cause": f"{culprit.cause}: {culprit.detail}",
-        "Values": culprit.range and "{:.4g} to {:.4g} in FP32".format(*culprit.range),
+        "Values": culprit.range and range_text(*culprit.range),
         "Try": culprit.advice,
     }
     listed = (f"<dt>{name}</dt><dd>{text(fact)}</dd>" for name, fact in facts.items() if fact)
@@ -122,7 +122,7 @@ def _pictures(report: Report, culprit: Culprit | None) -> str:
         limits = {f"outputs fail above {tolerance:g}": tolerance} if tolerance else {}
         html += (
             '<h2>Error along the network</h2><p class="note">With every node of the model as '
-            "written storing FP16, on the worst input. NaN and inf lie on the top edge.</p>"
+            "written storing FP16, on the worst input. NaN counts as inf.</p>"
         )
         html += log_plot("Error along the network", errors, limits, tolerance or HEALTHY, marked)
     return html + "\n"
@@ -183,6 +183,6 @@ def _cell(content: Cell) -> str:
         return '<td class="number"></td>'
     if isinstance(content, str):
         return f"<td>{text(content)}</td>"
-    shown = f"{content:,}" if isinstance(content, int) else f"{content:.3g}"
+    shown = str(content) if isinstance(content, int) else number_text(content)
     key = f"{content:.6g}" if math.isfinite(content) else "Infinity"
     return f'<td class="number" data-key="{key}">{shown}</td>'

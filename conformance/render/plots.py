@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from conformance.report import NodeRow
+from conformance.report import NodeRow, range_text
 from mo.console import printable
 
 _WIDTH, _HEIGHT = 920, 250
@@ -39,7 +39,8 @@ def log_plot(
     """Values along the network on a logarithmic axis, with a dashed line for each limit."""
     values = [p.value for p in points if p.value and math.isfinite(p.value)] + [*limits.values()]
     low = max(math.floor(math.log10(min(values)) - 0.2), -16)
-    high = math.ceil(math.log10(max(values)) + 0.5)
+    has_inf = any(point.value == math.inf for point in points)
+    high = math.ceil(math.log10(max(values)) + (1 if has_inf else 0.5))
 
     def x(index: int) -> float:
         return round(_LEFT + (_WIDTH - _LEFT - _RIGHT) * (index + 0.5) / len(points), 1)
@@ -54,7 +55,8 @@ def log_plot(
     parts = []
     for power in range(high, low - 1, -math.ceil((high - low) / _MOST_TICKS)):
         parts.append(level(10.0**power, "grid"))
-        parts.append(_label(_LEFT - 8, y(10.0**power) + 4, f"1e{power}" if power else "1", "end"))
+        tick = "inf" if has_inf and power == high else f"1e{power}" if power else "1"
+        parts.append(_label(_LEFT - 8, y(10.0**power) + 4, tick, "end"))
     if marked is not None:
         parts.append(f'<path class="mark" d="M{x(marked)} {_TOP - 4}V{_HEIGHT - _BOTTOM}"/>')
         anchor = ("start", "middle", "end")[3 * marked // len(points)]
@@ -125,7 +127,7 @@ def _arrow(source: tuple[float, float], target: tuple[float, float]) -> str:
 
 def _box(row: NodeRow, left: float, top: float, is_culprit: bool) -> str:
     name = row.name if len(row.name) <= _LONGEST_LABEL else f"…{row.name[1 - _LONGEST_LABEL :]}"
-    span = "" if row.low is None else f"{row.low:.3g} to {row.high:.3g}"
+    span = range_text(row.low, row.high)
     middle = left + _BOX_WIDTH / 2
     return (
         f'<g class="box{" culprit" * is_culprit}"><title>{text(row.name)}</title>'

@@ -3,7 +3,7 @@
 import textwrap
 
 from conformance.headroom import tightest
-from conformance.report import Culprit, Level, NodeRow, Report, Verdict, error_text
+from conformance.report import Culprit, Level, NodeRow, Report, Verdict, error_text, number_text, range_text
 
 _MOST_LISTED = 6
 
@@ -48,7 +48,7 @@ def limit_text(limit: tuple[float, float]) -> str:
 
 
 def headroom_text(row: NodeRow) -> str:
-    return f'{row.headroom:.3g}x at {row.op} "{row.name}" ({row.low:.3g} to {row.high:.3g})'
+    return f'{number_text(row.headroom or 0)}x at {row.op} "{row.name}" ({range_text(row.low, row.high)})'
 
 
 def _level_lines(level: Level) -> list[str]:
@@ -63,8 +63,8 @@ def _level_lines(level: Level) -> list[str]:
 
 def _culprit_lines(culprit: Culprit) -> list[str]:
     lines = [f"  {culprit}"]
-    if culprit.range:
-        lines.append("    values in FP32: {:.4g} to {:.4g}".format(*culprit.range))
+    if culprit.range and culprit.range[0] < culprit.range[1]:
+        lines.append(f"    values: {range_text(*culprit.range)}")
     if stages := culprit.stages:
         listed = f"{stages[0]} to {stages[-1]}" if len(stages) > 1 else str(stages[0])
         lines.append(f"    in the blob: stage{'s' * (len(stages) > 1)} {listed}")

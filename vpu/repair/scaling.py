@@ -19,6 +19,7 @@ from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
 
 _LONGEST_STEP = 14  # so that a factor is itself a normal FP16 number
 _DEEPEST_ROOT = 4
+_NEGLIGIBLE = 1e-6
 
 
 def rescaled(ranges: Ranges, limits: Limits) -> tuple[Graph, list[Change]]:
@@ -112,6 +113,12 @@ class _Scaler:
             if not plan.window(value).holds(0):
                 self._note_constant(node, value, product.exponents[value])
         self._emit(node, product.exponents, product.exponent)
+        if isinstance(node.op, ops.Power):
+            # The degree is only the nearest simple fraction to a power such as 2.9.
+            owed = product.exponent - node.op.power * product.exponents[node.inputs[0]]
+            if abs(owed) > _NEGLIGIBLE:
+                version = self.versions[result]
+                version[product.exponent] = self.b.mul(version[product.exponent], 2.0**owed)
 
     def _note_constant(self, node: Node, value: Value, k: int) -> None:
         peak = self.plan.ranges[value].peak
@@ -206,7 +213,7 @@ def _degrees(node: Node) -> dict[Value, Fraction]:
     """The power with which each operand's factor enters the result."""
     op = node.op
     if isinstance(op, ops.Power):
-        listed = [Fraction(op.power)]
+        listed = [Fraction(op.power).limit_denominator(_DEEPEST_ROOT)]
     elif isinstance(op, ops.Divide):
         listed = [Fraction(1), Fraction(-1)]
     else:
@@ -214,5 +221,4 @@ def _degrees(node: Node) -> dict[Value, Fraction]:
     degrees: dict[Value, Fraction] = {}
     for value, degree in zip(node.inputs, listed, strict=False):
         degrees[value] = degrees.get(value, Fraction(0)) + degree
-    is_usable = all(abs(d) > 0 and d.denominator <= _DEEPEST_ROOT for d in degrees.values())
-    return degrees if is_usable else {}
+    return degrees if all(degrees.values()) else {}

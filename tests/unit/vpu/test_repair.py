@@ -89,6 +89,8 @@ STEPS = [
     lambda b, x, _: b.matmul(x, np.arange(9.0).reshape(3, 3) * 1e-5),
     lambda b, x, _: b(ops.Clamp(min=-2, max=900), x),
     lambda b, x, _: b(ops.Power(power=3), x),
+    lambda b, x, _: b(ops.Power(power=2.9), positive(b, x)),
+    lambda b, x, _: b(ops.Power(power=0.35), positive(b, x)),
     lambda b, x, _: b(ops.Power(power=0.5), positive(b, x)),
     lambda b, x, _: b(ops.Log(), b.add(positive(b, x), 20.0)),
     lambda b, x, _: b(ops.Exp(), b(ops.Clamp(min=-13, max=13), x)),
