@@ -137,8 +137,8 @@ class Net:
         return f' names="{_names_text(names)}"' if names else ""
 
     def _result(self, id: int, name: str, value: Value) -> str:
-        # On an input passed straight through, OpenVINO would let this replace the input's name.
-        is_stated = self.version > 10 and not isinstance(value.op, ops.Parameter)
+        # Where a tensor goes by several names, OpenVINO would let this one replace the others.
+        is_stated = self.version > 10 and len(self._edge_names[value]) == 1
         names = f' output_names="{_names_text([name])}"' if is_stated else ""
         label = escaped(self._namer.unique(f"{name}/sink_port_0"))
         return (

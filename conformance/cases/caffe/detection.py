@@ -64,8 +64,9 @@ def detection_output(op: str) -> Iterator[Variant]:
 
 @caffe_cases("Proposal", "Python", accuracy=COMPOSITE)
 def proposal(op: str) -> Iterator[Variant]:
-    """With no deltas, the one anchor of 128 pixels is just cut to the image."""
-    scores, deltas = X(of=np.ones((1, 2, 1, 1), "f")), X(of=np.zeros((1, 4, 1, 1), "f"))
+    """With no deltas, anchors are just cut to the image, and the first suppresses the rest."""
+    scores = X(of=np.linspace(1, 0, 16, dtype="f").reshape(1, 4, 2, 2))
+    deltas = X(of=np.zeros((1, 8, 2, 2), "f"))
     tensors = scores, deltas, X(of=[[60.0, 100.0, 1.0]])
 
     def by_spec(*_: Array) -> Array:
@@ -74,9 +75,9 @@ def proposal(op: str) -> Iterator[Variant]:
         return rows
 
     if op == "Proposal":
-        yield layer(op, *tensors, ratio=1, scale=8, by_spec=by_spec)
+        yield layer(op, *tensors, ratio=1, scale=[8, 16], by_spec=by_spec)
     else:
-        settings = "{'feat_stride': 16, 'scales': [8], 'ratios': [1]}"
+        settings = "{'feat_stride': 16, 'scales': [8, 16], 'ratios': [1]}"
         names = {"module": "rpn.proposal_layer", "layer": "ProposalLayer", "param_str": settings}
         yield layer(op, *tensors, by_spec=by_spec, block=None, tops=1, **names)
 
