@@ -10,7 +10,7 @@ from onnx import ModelProto, ValueInfoProto
 
 from conformance.fuzz.inputs import Inputs
 from conformance.fuzz.protos import copy_of, every_tensor, fed_inputs
-from conformance.fuzz.rounding import gaps, is_undefined, rounding_noise
+from conformance.fuzz.rounding import distances, is_undefined, rounding_noise
 from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.errors import quoted
 from mo.ir import Array
@@ -207,7 +207,7 @@ def _excess(got: Array, expected: Array, finite_inputs: bool) -> Array:
     """By how much each element is beyond the fixed part of the tolerance."""
     if got.shape != expected.shape:
         return np.array(np.inf)
-    distance = gaps(got, expected)
+    distance = distances(got, expected)
     if not finite_inputs:
         # Reordering sound arithmetic turns inf into NaN. Only a NaN that vanishes is a fault.
         vanished = expected.dtype.kind == "f" and np.isnan(expected) & np.isfinite(got)

@@ -13,6 +13,7 @@ from conformance.fuzz.protos import copy_of, every_tensor
 from conformance.fuzz.sampler import type_proto
 from conformance.runners import JudgeRefused, OnnxRuntime
 from mo.ir import Array
+from vpu.accuracy import gaps
 
 
 def _names(words: str) -> frozenset[str]:
@@ -53,7 +54,7 @@ def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
         results = [tensors[name] for name in node.output if name]
         if not operands:
             continue
-        if node.op_type not in _PASSING_NAN and any(np.isnan(a).any() for a in operands):
+        if node.op_type not in _PASSING_NAN and any(np.isnan(a).any() for a in operands + results):
             return True
         all_finite = not any(np.isinf(array).any() for array in operands)
         if node.op_type not in _PASSING_NAN | EXACT_OPS and not all_finite:
@@ -139,18 +140,14 @@ def rounding_noise(model: ModelProto, inputs: Mapping[str, Array]) -> dict[str, 
                 }
                 for name, moved in runtime.run({**inputs, **settings}).items():
                     fits = moved.shape == noise[name].shape
-                    gap = gaps(moved, tensors[name]) if fits else np.inf
+                    gap = distances(moved, tensors[name]) if fits else np.inf
                     noise[name] = np.maximum(noise[name], gap)
     except JudgeRefused:
         return {name: np.full(array.shape, np.inf) for name, array in noise.items()}
     return noise
 
 
-def gaps(got: Array, expected: Array) -> Array:
-    """Each element's distance: 0 where both are the same NaN or infinity, inf where only one is."""
-    with np.errstate(all="ignore"):
-        distance = np.abs(got.astype(np.float64) - expected.astype(np.float64))
-    if not _is_float(expected):
-        return np.where(got == expected, 0, np.maximum(distance, 1))  # even beyond 2**53
-    same = (got == expected) | (np.isnan(got) & np.isnan(expected))
-    return np.where(same, 0, np.where(np.isnan(distance), np.inf, distance))
+def distances(got: Array, expected: Array) -> Array:
+    """As `gaps`, but unequal integers are at least 1 apart even beyond 2**53."""
+    found = gaps(got, expected)
+    return found if _is_float(expected) else np.where(got == expected, 0, np.maximum(found, 1))

@@ -29,9 +29,15 @@ from mo.ir.verify import verify
 from mo.options import Options
 from mo.pipeline import optimise
 from mo.rewrite import Trace
-from vpu.blob import read, write
+from vpu.blob import read
 
 _KINDS = ("mixed", "ties", "batch")
+
+
+class _Disagreement(AssertionError):
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.inputs = fault.inputs
 
 
 class Levels:
@@ -52,8 +58,8 @@ class Levels:
                 self._check(model, runs)
         except Exception as error:
             kind: Kind = "value" if isinstance(error, AssertionError) else "crash"
-            message = f"{self._level}: {type(error).__name__}: {error}"
-            return Trial(True, True, Fault(kind, message, runs[0][0]))
+            message = f"at the {self._level} level: {error!r}"
+            return Trial(True, True, Fault(kind, message, getattr(error, "inputs", runs[0][0])))
         return Trial(True)
 
     def _enter(self, level: str) -> None:
@@ -85,8 +91,8 @@ class Levels:
         _assert_agrees(import_model(path, Options.from_keywords({})), model, runs)
 
         self._enter("vpu")
-        data = write(vpu.compile_model(rewritten))
-        assert write(read(data)) == data, "the blob changes when it is read and written"
+        data = vpu.compile_model(rewritten).to_bytes()
+        assert read(data).to_bytes() == data, "the blob changes when it is read and written"
         inputs, expected = runs[0]
         _assert_device_agrees(vpu.Simulator(data).run(inputs), imported, model, inputs, expected)
         self._enter("done")
@@ -96,8 +102,8 @@ def _assert_agrees(graph: Graph, model: ModelProto, runs: Runs) -> None:
     for inputs, expected in runs:
         got = mo.run(graph, inputs)
         assert list(got) == list(expected), f"the outputs are {list(got)}"
-        fault = output_fault(model, inputs, got, expected)
-        assert fault is None, fault.message
+        if fault := output_fault(model, inputs, got, expected):
+            raise _Disagreement(fault)
 
 
 def _assert_device_agrees(

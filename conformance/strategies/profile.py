@@ -13,7 +13,7 @@ class Profile(NamedTuple):
     graphs: int  # random ONNX graphs
 
 
-PROFILES = {"quick": Profile(90, 600), "deep": Profile(2_000, 20_000)}
+PROFILES = {"quick": Profile(90, 1_000), "deep": Profile(2_000, 21_000)}
 
 
 def profile() -> Profile:

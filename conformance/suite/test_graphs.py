@@ -15,4 +15,4 @@ def test_random_graphs_agree_at_every_level(first: int) -> None:
     assert not failures, "\n\n".join(failures)
     # Refusing a graph is no disagreement, but refusing many would leave nothing tested.
     assert passed["ir"] >= 0.9 * _SHARD, passed
-    assert passed["vpu"] >= 0.4 * _SHARD, passed
+    assert passed["vpu"] >= 0.7 * _SHARD, passed

@@ -164,7 +164,8 @@ class _Run:
             merged = old.type.merged(new.type)
             if merged is None:
                 raise InternalError(f"the rule {rule} turned {old.type} into {new.type} at {root}")
-            new.type = merged
+            if new.node not in self.draft.live:  # an older value's readers rely on its type
+                new.type = merged
             readers += self.draft.readers(old)
             if knowledge(new) != knowledge(old):
                 self.stale.update(self.draft.readers(old))

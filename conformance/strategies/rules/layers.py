@@ -48,7 +48,10 @@ def _image(g: Drawing, dtype: DType = DType.f32) -> Value:
 
 def _convolution(g: Drawing, x: Value, forward_only: bool = False) -> Value:
     spatial, inputs = x.rank - 2, x.shape[1] or _CHANNELS
-    kinds: list[tuple[type[Filtering], list[int]]] = [(ops.Convolution, [g.pick(4, 3), inputs]), (ops.GroupConvolution, [2, 3, inputs // 2])]
+    kinds: list[tuple[type[Filtering], list[int]]] = [
+        (ops.Convolution, [g.pick(4, 3), inputs]),
+        (ops.GroupConvolution, [2, 3, inputs // 2]),
+    ]
     if not forward_only:
         kinds += [
             (ops.ConvolutionBackpropData, [inputs, 4]),

@@ -276,6 +276,11 @@ def test_a_large_broadcast_is_not_stored(size, left):
     assert kinds(optimise(graph_of(lambda b, x: b.broadcast(1.0, [size])))) == left
 
 
+def test_a_dropped_op_does_not_narrow_the_type_of_an_input():
+    graph = graph_of(lambda b, x: b(ops.VariadicSplit(), x, 0, [2]), [None, 3])
+    assert optimise(graph).inputs["x"].shape == (None, 3)
+
+
 def test_work_grows_linearly_with_a_chain():
     def tries(length):
         def chain(b, x):
