@@ -23,7 +23,7 @@ def pack(array: Array) -> Array:
 
 def unpack(data: memoryview, dtype: DType, shape: tuple[int, ...]) -> Array:
     """The inverse of `pack`."""
-    fields = np.frombuffer(data, np.uint8)
+    fields: Array = np.frombuffer(data, np.uint8)
     if dtype is DType.boolean:
         return fields.astype(bool).reshape(shape)  # any byte but 0 means true
     if dtype.bits < 8:

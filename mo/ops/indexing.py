@@ -195,7 +195,7 @@ class GatherElements(Op, opset=6):
 
 def element_index(indices: Array, axis: int) -> tuple[Array, ...]:
     """The numpy index that takes `indices` on one axis, and their own positions on the others."""
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = indices
     return tuple(coordinates)
 

@@ -15,7 +15,7 @@ from mo.ir import DType
 @onnx_cases("Constant", accuracy=EXACT)
 def constant(op: str) -> Iterator[Variant]:
     for opset in versions(op):
-        yield node(op, opset=opset, value=np.float32([[1.5, -2.0]]))
+        yield node(op, opset=opset, value=np.array([[1.5, -2.0]], np.float32))
     for dtype in EVERY_KIND:
         yield node(op, opset=13, value=np.array([0, 1, 5]).astype(DType[dtype].numpy))
     yield node(op, opset=13, value=np.array(2.5, np.float32))
@@ -32,7 +32,7 @@ def constant_of_shape(op: str) -> Iterator[Variant]:
         yield node(op, C(of=[3, 2]), opset=opset)
     for make in (X, C):
         for shape in ([], [4], [2, 0], [1, 3, 10, 10]):
-            yield node(op, make(of=shape), opset=20, value=np.float32([1.5]))
+            yield node(op, make(of=shape), opset=20, value=np.array([1.5], np.float32))
         for dtype in EVERY_KIND:
             yield node(op, make(of=[2, 3]), opset=20, value=np.ones(1, DType[dtype].numpy))
 

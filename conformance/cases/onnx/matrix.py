@@ -28,7 +28,7 @@ _PRODUCTS = (
     ((0, 5), (5, 3)),
     ((4, 0), (0, 3)),
 )
-_EQUATIONS = {
+_EQUATIONS: dict[str, list[tuple[int, ...]]] = {
     "ij->ji": [(3, 4)],
     "ij->i": [(3, 4)],
     "ij->": [(3, 4)],
