@@ -1,0 +1,143 @@
+"""Graphs for the rules that step around Intel's compiler."""
+
+import numpy as np
+
+from conformance.strategies.drawing import Drawing
+from conformance.strategies.registry import cases_for
+from conformance.strategies.rules.chip_elementwise import matrices, reduced
+from conformance.strategies.rules.chip_layers import convolution, lrn_op, pool, recurrence
+from conformance.strategies.rules.chip_movement import gather, pad
+from mo import ops
+from mo.ir import DType, Value
+from mo.target.intel import miscompiles, refusals, weights, windows
+
+cases_for(refusals.gather_axis_from_the_front)(lambda g: gather(g, elements=True))
+cases_for(refusals.refused_pad_as_concat)(lambda g: pad(g, ops.Pad, 0, g.shape(1, 4)))
+cases_for(refusals.matmul_with_one_batch_axis)(lambda g: matrices(g, g.shape(3, 3), DType.f32))
+cases_for(refusals.sequence_unrolled)(lambda g: recurrence(g, is_sequence=True))
+cases_for(windows.volume_convolution_as_planes)(lambda g: convolution(g, 3))
+cases_for(windows.volume_pool_as_planes)(lambda g: pool(g, 3, g.pick(ops.MaxPool, ops.AvgPool)))
+cases_for(windows.average_of_whole_kernels)(lambda g: pool(g, 2, ops.AvgPool))
+cases_for(windows.unsafe_deconvolution_as_convolution)(
+    lambda g: convolution(g, g.mostly(2, 3), transposed=True)
+)
+
+
+@cases_for(refusals.scalars_as_vectors)
+def scalars(g: Drawing) -> Value:
+    x = g.input([])
+    chosen = g.select(g.input([], DType.boolean), g.const(1.0), 2)
+    return g.pick(g.add(x, g.input()), g(ops.Relu(), x), g.broadcast(x, g.shape(1)), chosen)
+
+
+@cases_for(refusals.reduction_keeps_an_axis)
+def whole_reduction(g: Drawing) -> Value:
+    x = g.input(g.shape(1))
+    return g.reduce(g.pick(ops.ReduceMax, ops.ReduceSum), x, g.order(x.rank))
+
+
+@cases_for(refusals.gather_by_a_vector)
+def one_index(g: Drawing) -> Value:
+    x = g.input(g.shape(1))
+    axis = g.integer(0, x.rank - 1)
+    return g.gather(x, g.mostly_const(g.integer(0, g.sizes(x)[axis] - 1)), axis)
+
+
+@cases_for(refusals.integer_reduction_by_halves)
+def integer_reduction(g: Drawing) -> Value:
+    x = g.input([g.integer(1, 7), *g.shape(0, 2)], DType.i32)
+    return reduced(g, g.pick(ops.ReduceSum, ops.ReduceMax), x)
+
+
+@cases_for(refusals.bounds_kept_apart)
+def two_bounds(g: Drawing) -> Value:
+    x = g.input(dtype=g.pick(DType.i32, DType.f32))
+    for op in g.either_order(ops.Maximum(), ops.Minimum()):
+        x = g(op, *g.either_order(x, g.scalar(x, -2, 3)))
+    return x
+
+
+@cases_for(refusals.repeat_by_gather)
+def repeated_integers(g: Drawing) -> Value:
+    x = g.input(g.shape(0, 3), g.pick(DType.i32, DType.boolean))
+    if g.flag():
+        return g(ops.Tile(), x, g.shape(1, 3))
+    return g.broadcast(x, g.shape(0, 1) + [size if size > 1 else 3 for size in g.sizes(x)])
+
+
+@cases_for(refusals.lengths_as_floats)
+def reversed_sequences(g: Drawing) -> Value:
+    shape = g.shape(2)
+    batch, sequence = g.order(len(shape))[:2]
+    lengths = g.mostly_const(g.integers(shape[batch], 1, shape[sequence]))
+    return g(ops.ReverseSequence(batch_axis=batch, seq_axis=sequence), g.input(shape), lengths)
+
+
+@cases_for(refusals.decoder_item_by_item)
+def decoder(g: Drawing) -> Value:
+    steps, batch = g.integer(1, 5), g.integer(2, 3)
+    mask = np.arange(steps)[:, None] < g.integers(batch, 1, steps)
+    return g(ops.CTCGreedyDecoder(), g.input([steps, batch, 3]), g.fed(mask.astype(np.float32)))
+
+
+@cases_for(refusals.one_class_needs_no_sorting)
+def suppression(g: Drawing) -> Value:
+    boxes, scores = (g.rng.random(s, np.float32) for s in ([1, 6, 4], [1, g.mostly(1, 2), 6]))
+    limits = g.const(g.integer(1, 6)), g.const(g.pick(0.2, 0.6)), g.const(0.1)
+    return g(ops.NonMaxSuppression(), g.fed(boxes), g.fed(scores), *limits)
+
+
+@cases_for(windows.padding_made_explicit)
+def automatic_padding(g: Drawing) -> Value | list[Value]:
+    how = g.pick("same_upper", "same_lower", "valid")
+    if g.flag():
+        return convolution(g, 2, auto_pad=how)
+    return pool(g, 2, g.pick(ops.MaxPool, ops.AvgPool), auto_pad=how)
+
+
+@cases_for(windows.pad_kept_apart)
+def padded_pool(g: Drawing) -> Value:
+    counts = [[0, 0, *g.integers(2, 0, 2)] for _ in range(2)]
+    x = g(ops.Pad(), g.input([1, 2, 3, 4]), *counts)
+    return g(ops.MaxPool(kernel=g.integers(2, 1, 3), strides=g.integers(2, 1, 2)), x)
+
+
+@cases_for(miscompiles.lrn_with_a_whole_bias)
+def lrn(g: Drawing) -> Value:
+    return g(lrn_op(g), g.input(g.shape(4, 4)), g.pick([1], [2, 3]))
+
+
+@cases_for(miscompiles.rank_raised_by_unsqueeze)
+def raised_rank(g: Drawing) -> Value:
+    x = g.input(g.shape(0, 3))
+    constant = g.weights([g.mostly(1, 2), *[1] * x.rank])
+    return g(g.pick(ops.Add(), ops.Multiply(), ops.Divide()), *g.either_order(x, constant))
+
+
+def _faint_layer(g: Drawing) -> Value:
+    """One whose weights the analysis would scale up a long way."""
+    channels, gain = g.pick(3, 1), g.mostly(2.0**-9, 1)
+    if g.flag():
+        return g.matmul(g.input([1, 8]), g.const(g.rng.normal(0, gain, [8, channels]), DType.f32))
+    kernel = g.const(g.rng.normal(0, gain, [channels, 2, 3, 3]), DType.f32)
+    return g(ops.Convolution(strides=(1, 1)), g.input([1, 2, 5, 5]), kernel)
+
+
+@cases_for(weights.small_slope_off_the_engine)
+def small_slope(g: Drawing) -> Value:
+    return g(ops.PRelu(), _faint_layer(g), [g.pick(0.01, 0.005, 0.1)])
+
+
+@cases_for(weights.large_bias_kept_apart)
+def large_bias(g: Drawing) -> Value:
+    x = _faint_layer(g)
+    bias = g.const(g.rng.normal(0, 400, x.type.static_shape[1]), DType.f32)
+    return g(ops.Power(shift=500), x) if g.rarely() else g.add(x, g.per_channel(bias, x.rank))
+
+
+@cases_for(weights.long_rows_unscaled)
+def long_rows(g: Drawing) -> Value:
+    length, is_transposed = 25_100 + g.integer(0, 9), g.flag()
+    matrix = g.rng.random([length, 1], np.float32) / 200
+    x = g.fed(g.rng.random([1, length], np.float32))
+    return g.matmul(x, matrix.T if is_transposed else matrix, transpose_b=is_transposed)
