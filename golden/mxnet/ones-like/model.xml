@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<net name="case-symbol" version="11">
+<layers>
+	<layer id="0" name="x0" type="Parameter" version="opset1">
+		<data shape="2,3,4" element_type="f32"/>
+		<output>
+			<port id="0" precision="FP32" names="x0"><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="1" name="y" type="Const" version="opset1">
+		<data element_type="f32" shape="2,3,4" offset="0" size="96"/>
+		<output>
+			<port id="0" precision="FP32" names="y"><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="2" name="y/sink_port_0" type="Result" version="opset1" output_names="y">
+		<input>
+			<port id="0" precision="FP32"><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</input>
+	</layer>
+</layers>
+<edges>
+	<edge from-layer="1" from-port="0" to-layer="2" to-port="0"/>
+</edges>
+</net>

@@ -1,0 +1,73 @@
+<?xml version="1.0"?>
+<net name="g" version="11">
+<layers>
+	<layer id="0" name="x" type="Parameter" version="opset1">
+		<data shape="1,2,3,4" element_type="f32"/>
+		<output>
+			<port id="0" precision="FP32" names="x"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="1" name="y_node/Const" type="Const" version="opset1">
+		<data element_type="f32" shape="" offset="0" size="4"/>
+		<output>
+			<port id="0" precision="FP32"></port>
+		</output>
+	</layer>
+	<layer id="2" name="y_node/Multiply" type="Multiply" version="opset1">
+		<data auto_broadcast="numpy"/>
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+			<port id="1" precision="FP32"></port>
+		</input>
+		<output>
+			<port id="2" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="3" name="y_node/Const_1" type="Const" version="opset1">
+		<data element_type="f32" shape="" offset="4" size="4"/>
+		<output>
+			<port id="0" precision="FP32"></port>
+		</output>
+	</layer>
+	<layer id="4" name="y_node/Add" type="Add" version="opset1">
+		<data auto_broadcast="numpy"/>
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+			<port id="1" precision="FP32"></port>
+		</input>
+		<output>
+			<port id="2" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="5" name="y_node/Const_2" type="Const" version="opset1">
+		<data element_type="f32" shape="" offset="8" size="4"/>
+		<output>
+			<port id="0" precision="FP32"></port>
+		</output>
+	</layer>
+	<layer id="6" name="y" type="Power" version="opset1">
+		<data auto_broadcast="numpy"/>
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+			<port id="1" precision="FP32"></port>
+		</input>
+		<output>
+			<port id="2" precision="FP32" names="y"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</output>
+	</layer>
+	<layer id="7" name="y/sink_port_0" type="Result" version="opset1" output_names="y">
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>2</dim><dim>3</dim><dim>4</dim></port>
+		</input>
+	</layer>
+</layers>
+<edges>
+	<edge from-layer="0" from-port="0" to-layer="2" to-port="0"/>
+	<edge from-layer="1" from-port="0" to-layer="2" to-port="1"/>
+	<edge from-layer="2" from-port="2" to-layer="4" to-port="0"/>
+	<edge from-layer="3" from-port="0" to-layer="4" to-port="1"/>
+	<edge from-layer="4" from-port="2" to-layer="6" to-port="0"/>
+	<edge from-layer="5" from-port="0" to-layer="6" to-port="1"/>
+	<edge from-layer="6" from-port="2" to-layer="7" to-port="0"/>
+</edges>
+</net>

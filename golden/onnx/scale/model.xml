@@ -1,0 +1,37 @@
+<?xml version="1.0"?>
+<net name="case" version="11">
+<layers>
+	<layer id="0" name="x0" type="Parameter" version="opset1">
+		<data shape="1,4,5,6" element_type="f32"/>
+		<output>
+			<port id="0" precision="FP32" names="x0"><dim>1</dim><dim>4</dim><dim>5</dim><dim>6</dim></port>
+		</output>
+	</layer>
+	<layer id="1" name="node/Const" type="Const" version="opset1">
+		<data element_type="f32" shape="" offset="0" size="4"/>
+		<output>
+			<port id="0" precision="FP32"></port>
+		</output>
+	</layer>
+	<layer id="2" name="y0" type="Multiply" version="opset1">
+		<data auto_broadcast="numpy"/>
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>4</dim><dim>5</dim><dim>6</dim></port>
+			<port id="1" precision="FP32"></port>
+		</input>
+		<output>
+			<port id="2" precision="FP32" names="y0"><dim>1</dim><dim>4</dim><dim>5</dim><dim>6</dim></port>
+		</output>
+	</layer>
+	<layer id="3" name="y0/sink_port_0" type="Result" version="opset1" output_names="y0">
+		<input>
+			<port id="0" precision="FP32"><dim>1</dim><dim>4</dim><dim>5</dim><dim>6</dim></port>
+		</input>
+	</layer>
+</layers>
+<edges>
+	<edge from-layer="0" from-port="0" to-layer="2" to-port="0"/>
+	<edge from-layer="1" from-port="0" to-layer="2" to-port="1"/>
+	<edge from-layer="2" from-port="2" to-layer="3" to-port="0"/>
+</edges>
+</net>
