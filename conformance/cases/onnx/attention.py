@@ -80,3 +80,21 @@ def tensor_scatter(op: str) -> Iterator[Variant]:
         yield node(op, cache, update, make(of=[3, 1]), opset=24)
         yield node(op, cache, update, make(of=[4, 7]), opset=24, mode="circular")
         yield node(op, X((2, 4, 3)), X((2, 1, 3)), make(of=[0, 3]), opset=24, axis=1)
+
+
+@onnx_cases("LinearAttention", accuracy=COMPOSITE)
+def linear_attention(op: str) -> Iterator[Variant]:
+    for rule, heads in itertools.product(("linear", "gated", "delta", "gated_delta"), (2, 4)):
+        query, pair = X((2, 3, 3 * heads), between=UNIT), X((2, 3, 6), between=(-0.5, 0.5))
+        decay = X((2, 3, 2), between=(-1, 0)) if "gated" in rule else None
+        rate = X((2, 3, 2), between=(0, 1)) if "delta" in rule else None
+        operands = query, pair, pair, X((2, 2, 3, 3), between=UNIT), decay, rate
+        given: Attributes = {"q_num_heads": heads, "kv_num_heads": 2, "update_rule": rule}
+        yield node(op, *operands, opset=27, outputs=2, by_reference=True, **given)
+
+
+@onnx_cases("CausalConvWithState", accuracy=SUMMED)
+def causal_conv_with_state(op: str) -> Iterator[Variant]:
+    for activation, past in itertools.product(("none", "silu"), (None, X((2, 4, 2)))):
+        operands = X((2, 4, 5)), C((4, 1, 3), between=UNIT), C((4,)), past
+        yield node(op, *operands, opset=27, outputs=2, activation=activation, by_reference=True)

@@ -17,6 +17,7 @@ CEIL_EDGES = (
     Geometry((5, 5), (2, 2), {"strides": [2, 2], "pads": [1, 1, 1, 1]}),
     Geometry((5, 6), (2, 3), {"strides": [2, 2], "pads": [1, 1, 1, 1]}),
     Geometry((2, 2), (3, 3), {"strides": [3, 3], "pads": [1, 1, 1, 1]}),
+    Geometry((8, 9), (4, 1), {"strides": [2, 2], "dilations": [2, 2], "pads": [1, 0, 3, 0]}),
     Geometry((2, 5), (3, 3), {"strides": [2, 2]}),
 )
 

@@ -65,6 +65,9 @@ def recurrent(op: str) -> Iterator[Variant]:
     for opset in versions(op):
         yield _layer(op, opset=opset, steps=2)
     yield _layer(op, dtype="f16")
+    yield _layer(op, lengths=X(dtype="i32", of=[0, 3]), given=["states"])
+    for direction in ("forward", "bidirectional"):  # onnxruntime has no batch-first layout
+        yield _layer(op, direction, layout=1, by_reference=True)
 
 
 @onnx_cases(*GATES, accuracy=COMPOSITE)

@@ -68,6 +68,10 @@ def resize_operands(op: str) -> Iterator[Variant]:
         yield _resize(X((1, 2, 3, 4), "f16"), [2.0, 2.0], mode=mode)
     for dtype in ("u8", "i8", "i32"):
         yield _resize(X((1, 2, 3, 4), dtype), [2.0, 1.5])
+    yield _resize(IMAGE, [1.125, 1.125], mode="linear")
+    for make, rounding in itertools.product((C, X), ROUNDINGS[:2]):
+        # In FP32, 1 / (2 / 13) falls just short of the tie that it is.
+        yield _resize(X((1, 2, 13, 7)), [2, 4], "asymmetric", nearest_mode=rounding, make=make)
     unused = C((0,))
     for how in (*COORDINATES, "tf_half_pixel_for_nn"):
         given: Attributes = {"coordinate_transformation_mode": how}

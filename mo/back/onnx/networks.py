@@ -90,8 +90,10 @@ def _pool_settings(op: ops.Pool, x: Value) -> dict[str, Any]:
     if _is_fixed(x):
         window = op.window(x)
         ends = tuple(max(reach, 0) for reach in window.reach)
-        if max(np.subtract(ends, op.kernel)) < 0 or op.rounding_type == "ceil":
+        starts_outside = np.greater_equal(ends, window.extents).any()
+        if starts_outside or np.less(ends, op.kernel).all():
             return settings | _pads(op, window._replace(pads_end=ends))
+        return settings | _pads(op, window) | {"ceil_mode": op.rounding_type != "floor"}
     axes = zip(op.strides, op.pads_end, map(extent, op.kernel, gaps), strict=True)
     if op.rounding_type == "ceil" and any(step + end > span for step, end, span in axes):
         raise Unsupported(

@@ -136,8 +136,13 @@ class Layer:
         return value if self.layout else self.b.transpose(value, [1, 0, 2])
 
     def _results(self, every: Value, *last: Value) -> list[Value]:
+        b, lengths = self.b, self.lengths
+        if self.is_ragged and (lengths.known is None or not lengths.known.all()):
+            # An empty sequence ends in states of zero, whatever it began with.
+            is_empty = b.unsqueeze(b(ops.Equal(), lengths, 0), [1, 2])
+            last = tuple(b.select(is_empty, 0, state) for state in last)
         order = [0, 2, 1, 3] if self.layout else [2, 1, 0, 3]
-        return [self.b.transpose(every, order), *map(self._batch_first, last)]
+        return [b.transpose(every, order), *map(self._batch_first, last)]
 
 
 def _activations(

@@ -14,6 +14,7 @@ from mo.ir.shapes import axes_of, same_dim
 
 _MODES = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
 _CROP, _SYMMETRIC = "tf_crop_and_resize", "half_pixel_symmetric"
+_TIE = 1e-6  # this near a half is a tie that rounding has blurred
 
 
 class Method(NamedTuple):
@@ -48,11 +49,13 @@ class Axis(NamedTuple):
     crop: tuple[Value, Value] | None
 
     @property
+    def keeps_size(self) -> bool:
+        return self.size.known is not None and bool(self.size.known == self.length.known)
+
+    @property
     def is_unchanged(self) -> bool:
-        known = self.size.known is not None and self.length.known is not None
-        same = not known or self.size.ints() == self.length.ints()
         whole = self.crop is None or [end.known for end in self.crop] == [0, 1]
-        return bool(same and whole and self.scale.known == 1)
+        return bool(whole and self.scale.known == 1)
 
 
 @onnx_op("Upsample")
@@ -103,7 +106,8 @@ def _resize(
     crops = method.coordinate_transformation_mode == _CROP
     plan = _plan(b, x, target, numbers, policy, roi if crops else None)
     plan = sorted((axis for axis in plan if not axis.is_unchanged), key=lambda axis: axis.number)
-    if not plan:
+    # As in onnxruntime and PyTorch, scales that change no size change nothing.
+    if all(axis.keeps_size and not axis.crop for axis in plan):
         return x
     y = x if x.dtype.is_float or method.mode == "nearest" else b.convert(x, DType.f32)
     keeps_ratio = policy != "stretch" and not target.dtype.is_float
@@ -170,10 +174,24 @@ def _is_interpolate(x: Value, method: Method, plan: Sequence[Axis], by_scale: bo
             return False
         if axis.number < 2 and scale is not None:
             return False
+        if _may_blur_a_tie(method, axis):
+            return False
         # Interpolate leaves an axis alone if its size stays, even where the scale is not 1.
         if by_scale and (scale is None or (1 < scale < 1.5 if size is None else size == count)):
             return False
     return x.rank in (3, 4, 5)
+
+
+def _may_blur_a_tie(method: Method, axis: Axis) -> bool:
+    """Interpolate would round such a coordinate to whichever side it happens to lie on."""
+    if method.mode != "nearest" or not method.nearest_mode.startswith("round"):
+        return False
+    if axis.size.known is None or axis.length.known is None:
+        return axis.scale.known is None or bool(axis.scale.known % 1)  # whole scales divide exactly
+    numbers = (value.data.item() for value in (axis.size, axis.length, axis.scale))
+    offsets = method.interpolate("sizes").coordinates(*numbers) % 1 - 0.5
+    against = offsets if method.nearest_mode == "round_prefer_floor" else -offsets
+    return bool(np.any((against > 0) & (against < _TIE)))
 
 
 def _by_axis(b: Builder, x: Value, method: Method, plan: Sequence[Axis]) -> Value:
@@ -228,11 +246,11 @@ def _coordinates(b: Builder, how: str, axis: Axis) -> Value:
 def _nearest(b: Builder, rounding: str, at: Value, scale: Value) -> Value:
     if rounding == "simple":
         return b.select(b(ops.Less(), scale, 1), b(ops.Ceiling(), at), b(ops.Floor(), at))
-    if rounding == "round_prefer_floor":
-        return b(ops.Ceiling(), b.sub(at, 0.5))
-    if rounding == "round_prefer_ceil":
-        return b(ops.Floor(), b.add(at, 0.5))
-    return b(ops.Floor() if rounding == "floor" else ops.Ceiling(), at)
+    if rounding in ("floor", "ceil"):
+        return b(ops.Floor() if rounding == "floor" else ops.Ceiling(), at)
+    below = b(ops.Floor(), at)
+    turning = 0.5 + _TIE if rounding == "round_prefer_floor" else 0.5 - _TIE
+    return b.add(below, _real(b, b(ops.Greater(), b.sub(at, below), turning)))
 
 
 def _taps(b: Builder, method: Method, axis: Axis, at: Value) -> tuple[Value, Value]:
