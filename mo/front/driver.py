@@ -85,7 +85,7 @@ def _input_type(name: str, entry: Entry, declared: Declared, batch: int | None) 
             shape = np.shape(spec.value)
         return TensorType(dtype, shape)
     if shape is None:
-        raise ModelError("its shape is not stated", hint=f'--input "{name}[1,3,224,224]", say')
+        raise ModelError("its shape is not stated", hint=f'--input "{name}[SIZE,SIZE,...]"')
     if batch is not None and shape:
         if spec.shape is not None and shape[0] not in (None, 1, batch):
             raise ModelError(f"--batch {batch} contradicts its shape {shape_text(shape)}")
