@@ -23,7 +23,7 @@ def compute(node: "Node", operands: Sequence[Array], floats: DType = DType.f32) 
     with np.errstate(all="ignore"):
         try:
             results = op.evaluate(*operands)
-        except (ArithmeticError, IndexError, ValueError) as error:
+        except (ArithmeticError, IndexError, TypeError, ValueError) as error:
             # Sizes and indices that arrive at run time can be wrong in ways that no type shows.
             raise InvalidOp(f"the operands do not fit: {error}") from error
         listed = results if isinstance(results, tuple) else (results,)

@@ -93,13 +93,13 @@ class CumSum(Op, opset=3):
     exclusive: bool = False
     reverse: bool = False
 
-    def infer(self, x: Value, axis: Value | None = None) -> TensorType:
-        if axis is not None and axis.known is not None:
+    def infer(self, x: Value, axis: Value) -> TensorType:
+        if axis.known is not None:
             axis_of(axis.ints()[0], x.rank)
         return x.type
 
-    def evaluate(self, x: Array, axis: Array | None = None) -> Array:
-        along, step = 0 if axis is None else axis.item(), -1 if self.reverse else 1
+    def evaluate(self, x: Array, axis: Array) -> Array:
+        along, step = axis.item(), -1 if self.reverse else 1
         terms = np.moveaxis(x, along, 0)[::step]
         if self.exclusive:
             terms = np.concatenate([np.zeros_like(terms[:1]), terms[:-1]])

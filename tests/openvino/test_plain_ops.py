@@ -18,9 +18,9 @@ def floats(*values):
     return np.array(values, np.float32)
 
 
-def strided(begin, end, stride, **masks):
+def strided(*bounds, **masks):
     masks = {f"{name}_mask": mask for name, mask in masks.items()}
-    return ops.StridedSlice(**masks), IMAGE, begin, end, stride
+    return ops.StridedSlice(**masks), IMAGE, *bounds
 
 
 # The op, the shape of its first operand, and its other operands.
@@ -35,7 +35,6 @@ CASES = [
     (ops.SquaredDifference(), IMAGE, floats(1, 2, 3, 4, 5, 6)),
     (ops.PRelu(), (1, 3, 2, 3), floats(0.25, -1, 2)),
     (ops.ReduceL1(), IMAGE, [1, -1]),
-    (ops.CumSum(exclusive=True), IMAGE),
     (ops.TopK11(axis=-1, sort="index"), IMAGE, 3),
     (ops.TopK11(axis=1, mode="min"), IMAGE, 5),
     (ops.MatMul(transpose_a=True, transpose_b=True), IMAGE, np.eye(5, 4, dtype=np.float32)),

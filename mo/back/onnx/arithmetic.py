@@ -241,9 +241,9 @@ def reduction(b: Exporter, op: ops.Reduction, x: Value, axes: Value) -> Value:
 
 
 @spelling(ops.CumSum)
-def cum_sum(b: Exporter, op: ops.CumSum, x: Value, axis: Value | None = None) -> Value:
+def cum_sum(b: Exporter, op: ops.CumSum, x: Value, axis: Value) -> Value:
     x = roomy(b, x, signed=True)
-    return b.onnx("CumSum", x, b.i64(axis or b.const(0)), dtype=x.dtype, **op.attributes)
+    return b.onnx("CumSum", x, b.i64(axis), dtype=x.dtype, **op.attributes)
 
 
 @spelling(ops.TopK)

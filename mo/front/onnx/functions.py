@@ -44,7 +44,7 @@ def standard_schema(node: SourceNode) -> Any:
 
 
 def standard_function(schema: Any, node: SourceNode, inputs: Sequence[Value | None]) -> Function:
-    from onnx import helper, numpy_helper
+    from onnx import helper, numpy_helper, shape_inference
 
     if unknown := node.attributes.keys() - schema.attributes.keys():
         raise Unsupported(f"the attribute {quoted(sorted(unknown))} is not supported")
@@ -63,9 +63,12 @@ def standard_function(schema: Any, node: SourceNode, inputs: Sequence[Value | No
             for x in inputs
         ]
         version = _nearest(schema.context_dependent_function_opset_versions, node.version)
-        data = schema.get_context_dependent_function_with_opset_version(
-            version, proto.SerializeToString(), types
-        )
+        try:
+            data = schema.get_context_dependent_function_with_opset_version(
+                version, proto.SerializeToString(), types
+            )
+        except (shape_inference.InferenceError, RuntimeError) as error:
+            raise InvalidOp(str(error)) from None
     if not data:
         raise Unsupported("ONNX gives no function for it with these attributes and types")
     document = ONNX.decode("FunctionProto", memoryview(data), node.op, lift=False)

@@ -18,9 +18,15 @@ _BLOCK_MODES: dict[str, Any] = {"DCR": "blocks_first", "CRD": "depth_first"}
 
 
 @onnx_op("Identity", "OptionalGetElement")
-@onnx_op("Optional", ignores=["type"])
 def identity(b: Builder, x: Value) -> Value:
+    return x
+
+
+@onnx_op("Optional", ignores=["type"])
+def optional(b: Builder, x: Value | None = None) -> Value:
     """An optional that is known to hold a tensor is just that tensor."""
+    if x is None:
+        raise Unsupported("the IR has no way to say that a value is absent")
     return x
 
 
