@@ -1,8 +1,9 @@
 """From placed steps to a blob."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 
 from mo.errors import InternalError, Unsupported
 from vpu.blob import (
@@ -12,11 +13,11 @@ from vpu.blob import (
     Buffer,
     ConstantPool,
     Descriptor,
-    Location,
     Port,
     Record,
     lay_out_ports,
 )
+from vpu.blob.tensors import aligned
 from vpu.blob.verify import CHIP_MEMORY
 from vpu.compiler.constants import Loss, loss_in, rounded
 from vpu.compiler.layout import stored_axes
@@ -39,17 +40,20 @@ class Compilation:
     blob: Blob
     fallbacks: tuple[Fallback, ...] = ()
     losses: tuple[Loss, ...] = ()
-    _held: dict[tuple[int, str], Held] = field(default_factory=dict, repr=False)
+    _held: dict[tuple[int, int, str], Held] = field(default_factory=dict, repr=False)
 
-    def held(self, record: Record, role: str) -> Held | None:
-        """What an output buffer of one of this blob's records holds of the source model."""
-        return self._held.get((id(record), role))
+    def held(self, index: int, record: Record, role: str) -> Held | None:
+        """What an output of stage `index`, or of the stage injected there, holds of the model."""
+        return self._held.get((index, record.stage.code, role))
 
 
 def emit(program: Program) -> Compilation:
     _count_loop_stages(program.steps)
     emitter = _Emitter(program)
-    records = tuple(map(emitter.record, program.steps))
+    ports = (*program.inputs.values(), *program.outputs.values())
+    edges = program.batch * sum(aligned(tensor.home.block.size) for tensor in ports)
+    check_device_memory(len(emitter.weights), program.bss_size, edges)
+    records = tuple(starmap(emitter.record, enumerate(program.steps)))
     blob = Blob(
         inputs=emitter.ports(program.inputs),
         outputs=emitter.ports(program.outputs),
@@ -60,28 +64,19 @@ def emit(program: Program) -> Compilation:
         shaves=program.settings.shave_count,
         batch=program.batch,
     )
-    check_device_memory(blob)
     losses = tuple(dict.fromkeys(emitter.losses))
     return Compilation(blob, tuple(dict.fromkeys(program.fallbacks)), losses, emitter.held)
 
 
-def check_device_memory(blob: Blob) -> None:
-    parts = {
-        "constants": blob.area_size(Location.BLOB),
-        "scratch": blob.area_size(Location.BSS),
-        "inputs and outputs": blob.area_size(Location.INPUT) + blob.area_size(Location.OUTPUT),
-    }
-    if sum(parts.values()) > CHIP_MEMORY:
-        raise does_not_fit(parts)
-
-
-def does_not_fit(parts: dict[str, int]) -> Unsupported:
-    listed = ", ".join(f"{size / 2**20:,.0f} for {name}" for name, size in parts.items())
-    return Unsupported(
-        f"the model needs {sum(parts.values()) / 2**20:,.0f} MiB ({listed}), "
-        f"but the device has {CHIP_MEMORY >> 20} MiB",
-        hint="a smaller --input_shape or --batch, or a part cut with --output",
-    )
+def check_device_memory(constants: int, scratch: int, edges: int) -> None:
+    if (total := constants + scratch + edges) > CHIP_MEMORY:
+        parts = {"constants": constants, "scratch": scratch, "inputs and outputs": edges}
+        listed = ", ".join(f"{size / 2**20:,.0f} for {name}" for name, size in parts.items())
+        raise Unsupported(
+            f"the model needs {math.ceil(total / 2**20):,} MiB ({listed}), "
+            f"but the device has {CHIP_MEMORY >> 20} MiB",
+            hint="a smaller --input_shape or --batch, or a part cut with --output",
+        )
 
 
 def _count_loop_stages(steps: list[Step]) -> None:
@@ -99,7 +94,7 @@ class _Emitter:
     def __init__(self, program: Program) -> None:
         self.batch = program.batch
         self.losses: list[Loss] = []
-        self.held: dict[tuple[int, str], Held] = {}
+        self.held: dict[tuple[int, int, str], Held] = {}
         self.weights = self.store_constants(program)
         self.tables = bytearray()
         self.dims_offsets: dict[tuple[int, tuple[int, ...]], int] = {}
@@ -124,7 +119,7 @@ class _Emitter:
             x.home.block.offset = pool.add(content.tobytes()).offset
         return pool.to_bytes()
 
-    def record(self, step: Step) -> Record:
+    def record(self, index: int, step: Step) -> Record:
         stage = step.op
         if not isinstance(stage, Stage):
             raise InternalError(f"no pass gave {type(stage).__name__} a stage")
@@ -135,12 +130,12 @@ class _Emitter:
         buffers |= self.buffers(step, filter(is_output, roles), step.outputs, roles)
         if step.scratch is not None:
             buffers["tmp"] = self.buffer(step, step.scratch)
-        guests = () if step.guest is None else (self.record(step.guest),)
+        guests = () if step.guest is None else (self.record(index, step.guest),)
         ordered = tuple(buffers[role] for role in roles if role in buffers)
         record = Record(stage, ordered, step.shaves, guests, step.sources)
         for role, y in zip(filter(is_output, roles), step.outputs, strict=False):
             if y.held is not None:
-                self.held[id(record), role] = y.held
+                self.held[index, stage.code, role] = y.held
         return record
 
     def buffers(

@@ -25,6 +25,8 @@ from vpu.stages.elementwise import PostOperation
 from vpu.stages.normalization import Normalize
 
 _TAKE_POST_OPERATIONS = (eltwise.Sum, eltwise.Prod, eltwise.Max, eltwise.Min)
+# Weights of this size can be brought back into FP16 by the scale that follows them.
+_FOLDABLE = (2.0**-20, 2.0**28)
 _SAME_3X3 = (Window(3, 1, 1, 1),) * 2
 _HALVING = (Window(2, 2),) * 2
 
@@ -147,5 +149,7 @@ def _followed_by(layer: Weighted, affine: _Affine) -> Weighted | None:
     weights = layer.weights
     if (scale != 1).any():
         weights = weights * scale.reshape(-1, *[1] * (weights.ndim - 1))
+        if not _FOLDABLE[0] <= np.abs(weights).max() <= _FOLDABLE[1]:
+            return None
     bias = shift if layer.bias is None else layer.bias * scale + shift
     return replace(layer, weights=weights, bias=bias if bias.any() else None)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from mo.errors import Refusal
 from mo.ir import Graph
 from mo.target import legalise
-from vpu.blob import Blob
+from vpu.blob import Blob, Location
 from vpu.compiler.batch import move_batch_to_header, unroll_batches
 from vpu.compiler.emit import Compilation, check_device_memory, emit
 from vpu.compiler.engine import use_engine
@@ -51,10 +51,15 @@ def compile_graph(graph: Graph, settings: Settings) -> Compilation:
     require_fixed_inputs(graph)
     if settings.backend == "intel":
         return Compilation(_with_intel(graph, settings))
+    return emit(plan(graph, settings))
+
+
+def plan(graph: Graph, settings: Settings) -> Program:
+    """The steps of a graph, each a stage whose operands have addresses."""
     program = _lowered(graph, settings)
     for run in PASSES:
         run(program)
-    return emit(program)
+    return program
 
 
 def _lowered(graph: Graph, settings: Settings) -> Program:
@@ -77,5 +82,6 @@ def _with_intel(graph: Graph, settings: Settings) -> Blob:
         interleave_in=settings.interleave_in,
         interleave_out=settings.interleave_out,
     )
-    check_device_memory(blob)
+    edges = blob.area_size(Location.INPUT) + blob.area_size(Location.OUTPUT)
+    check_device_memory(len(blob.constants), blob.bss_size, edges)
     return blob

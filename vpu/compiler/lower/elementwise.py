@@ -283,8 +283,15 @@ def convert(b: Lowering, op: ops.Convert, node: Node) -> Tensor:
     if target.is_float:
         require(target.bits >= 16 and target is not DType.bf16, f"the chip has no {target}")
         return b.get(value, FP16)
+    require(not _sums_integers(value), "the chip sums products in FP16, not in exact integers")
     x = b.get(value, S32)
     return _in_own_type(b, x, target) if value.dtype.is_integer else x
+
+
+def _sums_integers(value: Value) -> bool:
+    """Importers spell integer layers in FP64, which is exact. FP16 is not, past 2048."""
+    layers = ops.Convolution | ops.GroupConvolution | ops.MatMul
+    return value.dtype is DType.f64 and isinstance(value.op, layers)
 
 
 def _is_nonzero(b: Lowering, value: Value) -> Tensor:

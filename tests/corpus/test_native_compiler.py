@@ -1,0 +1,100 @@
+"""The native compiler on the models that Intel's blobs were made from, and on public networks."""
+
+import functools
+import json
+
+import depthai
+import numpy as np
+import pytest
+
+import mo
+import vpu
+from benchmarks import classifiers
+from conformance.compare import assert_close
+from conformance.runners import OnnxRuntime
+from tests.blob_cases import CASES, blob_case
+from tests.shared import SHARED
+from vpu.accuracy import error
+from vpu.blob import SHAPE_SUFFIX, read
+from vpu.blob.verify import verify
+from vpu.compiler import Settings, compile_graph
+
+both = pytest.mark.parametrize("hw", [True, False], ids=["engine", "shaves"])
+PUBLIC = [
+    path.parent
+    for path in sorted(SHARED.glob("models/*/*/case.json"))
+    if path.parents[1].name != "blob"
+]
+
+
+def tensors(folder):
+    stored = np.load(folder / "io.npz")
+    return (
+        {key.removeprefix(side): stored[key] for key in stored if key.startswith(side)}
+        for side in ("in:", "out:")
+    )
+
+
+@functools.cache
+def compiled(name, hw):
+    case = blob_case(name)
+    return vpu.compile_model(case.model, hw=hw, **case.options)
+
+
+@both
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_verifies_loads_and_matches(name, hw, tmp_path):
+    path = tmp_path / "case.blob"
+    compiled(name, hw).save(path)
+    assert verify(path) == ([], [])
+    inputs, expected = tensors(blob_case(name).folder)
+    loaded = depthai.OpenVINO.Blob(path)
+    assert (loaded.networkInputs.keys(), loaded.networkOutputs.keys()) == (
+        inputs.keys(),
+        expected.keys(),
+    )
+    got = vpu.Simulator(path).run(inputs)
+    got = {name: y for name, y in got.items() if not name.endswith(SHAPE_SUFFIX)}
+    assert_close(got, expected, 1e-2, strict=False)
+
+
+def stage_types(blob):
+    return {record.stage.name for _, record in blob.all_records()}
+
+
+def test_we_emit_the_stage_types_of_intels_blobs_and_no_others():
+    intels = set().union(*(stage_types(read(p)) for p in SHARED.glob("myriad/cases/*/*.blob")))
+    ours = set().union(*(stage_types(compiled(name, hw)) for name in CASES for hw in (True, False)))
+    # Intel's compiler makes SCRelu only when asked to.
+    assert intels - ours == {"SCRelu"}
+    assert ours <= intels
+
+
+@pytest.mark.parametrize(
+    ("network", "stages", "scratch"),
+    [(classifiers.resnet18, 63, 2_007_040), (classifiers.mobilenet_v2, 307, 2_408_448)],
+)
+def test_a_classifier_needs_no_more_than_intels_blob(network, stages, scratch):
+    model = network()
+    compilation = compile_graph(mo.convert_model(model), Settings())
+    blob = compilation.blob
+    assert compilation.fallbacks == ()
+    assert len(blob.records) <= stages
+    assert blob.bss_size <= scratch
+    assert verify(blob) == ([], [])
+    inputs = {"x": np.random.default_rng(0).standard_normal(classifiers.INPUT_SHAPE, np.float32)}
+    assert_close(vpu.Simulator(blob).run(inputs), OnnxRuntime(model).run(inputs), 5e-3)
+
+
+@pytest.mark.parametrize("folder", PUBLIC, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_public_model_reaches_a_right_blob(folder):
+    case = json.loads((folder / "case.json").read_text())
+    model, options = folder / case["model"], {"input": case["inputs"], "output": case["outputs"]}
+    if structure := {"caffe": "input_proto", "mxnet": "input_symbol"}.get(case["format"]):
+        model, options[structure] = folder / case["weights"], model
+    graph = mo.convert_model(folder if model.name == "saved_model.pb" else model, **options)
+    inputs, expected = tensors(folder)
+    for hw in (True, False):
+        compilation = compile_graph(graph, Settings(hw=hw))
+        assert (compilation.losses, verify(compilation.blob)) == ((), ([], []))
+        assert error(graph, vpu.Simulator(compilation.blob).run(inputs), expected) < 5e-2

@@ -1,0 +1,274 @@
+"""The native compiler, as its users see it."""
+
+import struct
+
+import numpy as np
+import pytest
+
+import mo
+import vpu
+from conformance.runners import OnnxRuntime
+from mo.console import Notice
+from mo.errors import Refusal, Unsupported
+from tests.compiling import CONV, PIXELS, both, chain, checked, model_of, stage_names, weights
+from tests.models import noise
+from vpu.blob import DataType, Location
+from vpu.blob.tensors import NHWC
+from vpu.cli import main
+from vpu.compiler import Settings, compile_graph
+from vpu.compiler.constants import to_fp16
+
+
+def test_mul_add_pow_is_one_power_stage_of_bias_scale_power():
+    x = np.abs(noise(2, 5))
+    model = model_of("m = Mul(x, a) s = Add(m, b) y = Pow(s, c)", x.shape, a=0.75, b=9.0, c=1.5)
+    blob = checked(model, x, ip="FP16", op="FP16")
+    assert stage_names(blob) == ["Power"]
+    # Type, SHAVEs, the length of the parameters, and the parameters.
+    assert struct.pack("<3i3f", 26, 2, 16, 9, 0.75, 1.5) in blob.to_bytes()
+    assert set(blob.records[0].sources) == {"m_node", "s_node", "y_node"}
+
+
+def test_bias_activation_and_pool_are_one_engine_stage():
+    body = f"c = {CONV}(x, w, b) r = Relu(c) y = MaxPool<kernel_shape=[2,2], strides=[2,2]>(r)"
+    x = noise(1, 8, 16, 16)
+    blob = checked(model_of(body, x.shape, w=weights(8, 8), b=noise(8)), x)
+    assert stage_names(blob) == ["Convert", "MyriadXHwOp", "Convert"]
+
+
+def test_concat_split_and_reshape_are_views():
+    body = """a = Relu(x) b = Sigmoid(x) c = Concat<axis=1>(a, b) r = Reshape(c, shape)
+              p, q = Split<axis=1>(r) y = Mul(p, q)"""
+    x = noise(1, 4, 6, 8)
+    blob = checked(model_of(body, x.shape, shape=[1, 16, 24]), x, ip="FP16", op="FP16")
+    assert stage_names(blob) == ["Relu", "Sigmoid", "Prod"]
+
+
+def test_channels_last_edges_need_no_permute_on_the_shaves():
+    x = noise(1, 6, 7, 5)
+    body = f"t = Transpose<perm=[0,3,1,2]>(x) c = {CONV}(t, w) y = Transpose<perm=[0,2,3,1]>(c)"
+    blob = checked(model_of(body, x.shape, w=weights(4, 5)), x, hw=False)
+    assert stage_names(blob) == ["Convert", "Conv", "Convert"]
+
+
+@both
+@pytest.mark.parametrize("ip", ["U8", "FP16", "FP32"])
+def test_edges_have_the_type_and_order_asked_for(ip, hw):
+    x = np.random.default_rng(0).integers(0, 256, (1, 3, 9, 10)).astype(np.float32)
+    model = model_of(f"y = {CONV}(x, w)", x.shape, w=weights(4, 3))
+    blob = checked(model, x, ip=ip, op="FP16", hw=hw, interleave_in=True, interleave_out=True)
+    edges = [(port.descriptor.dtype, port.descriptor.order) for port in blob.inputs + blob.outputs]
+    assert edges == [(DataType[ip], NHWC), (DataType.FP16, NHWC)]
+
+
+@both
+@pytest.mark.parametrize(
+    ("tail", "batch"),
+    [
+        ("Softmax<axis=1>(c)", 3),
+        ("Softmax<axis=0>(c)", 1),
+        ("ReduceMax<axes=[0]>(c)", 1),
+        ("Transpose<perm=[1,0,2,3]>(c)", 1),
+        ("Mul(c, by_item)", 1),
+        ("Gather(c, order)", 1),
+    ],
+)
+def test_a_batch_is_in_the_header_only_if_its_items_never_meet(tail, batch, hw):
+    x = noise(3, 3, 6, 6)
+    constants = {"w": weights(3, 3), "by_item": noise(3, 1, 1, 1), "order": [2, 0, 1]}
+    model = model_of(f"c = {CONV}(x, w) y = {tail}", x.shape, **constants)
+    assert checked(model, x, hw=hw).batch == batch
+
+
+@pytest.mark.parametrize("channels", [3, 31, 58])
+def test_the_engine_reads_no_channel_that_was_not_written(channels):
+    x = noise(1, channels, 8, 8)
+    blob = vpu.compile_model(model_of(f"y = {CONV}(x, w)", x.shape, w=weights(8, channels)))
+    read = []
+
+    def trace(stage):
+        if stage.record.stage.name == "MyriadXHwOp":
+            read.append(stage.inputs["x"])
+
+    vpu.Simulator(blob).run({"x": x}, trace=trace)
+    assert read
+    assert all(np.isfinite(image).all() for image in read)  # unwritten memory reads as NaN
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)",
+        "AveragePool<kernel_shape=[3,3], pads=[0,0,1,1], count_include_pad=1>(x)",
+        "LRN<size=3, alpha=0.5, bias=1.7>(x)",
+        "InstanceNormalization<epsilon=0.1>(x, one, one)",
+    ],
+)
+def test_what_intel_miscompiles_is_right(layer):
+    x = noise(1, 4, 12, 12)
+    checked(model_of(f"y = {layer}", x.shape, one=np.ones(4, "f")), x)
+
+
+@both
+@pytest.mark.parametrize("silicon", [vpu.Silicon(), vpu.Silicon(narrow_early=True)], ids=str)
+@pytest.mark.parametrize(
+    ("model", "x"),
+    [
+        pytest.param(chain(256, 2**-13), noise(*PIXELS.shape), id="weights under FP16"),
+        pytest.param(chain(2**19), noise(*PIXELS.shape) / 256, id="weights over FP16"),
+        pytest.param(chain(1 / 32, slope=0.01), noise(*PIXELS.shape), id="slope 0.01"),
+        pytest.param(chain(1 / 32, slope=0.005), noise(*PIXELS.shape), id="slope 0.005"),
+        pytest.param(chain(1 / 512, slope=0.1), noise(*PIXELS.shape), id="slope 0.1"),
+        pytest.param(chain(1 / 64, bias=400), noise(*PIXELS.shape), id="large bias"),
+        pytest.param(chain(1 / 4, 8, 8, 1 / 4, 1), PIXELS * 4, id="large sums"),
+    ],
+)
+def test_weight_scaling_is_safe(model, x, silicon, hw):
+    checked(model, x, 3e-3, silicon, hw=hw)
+
+
+@both
+def test_a_long_dense_layer_on_large_inputs_does_not_overflow(hw):
+    x = noise(1, 40009) * 200
+    checked(model_of("y = MatMul(x, w)", x.shape, w=noise(40009, 16, seed=1) / 200), x, hw=hw)
+
+
+def test_constants_round_as_intels_do():
+    pairs = {
+        1 + 2**-11: 1 + 2**-10,
+        -1 - 2**-11: -1 - 2**-10,
+        2**-15: 2**-14,
+        2.9e-5: 0,
+        65519: 65504,
+        1e30: 65504,
+        -np.inf: -np.inf,
+    }
+    assert to_fp16(np.array(list(pairs), "f")).tolist() == list(pairs.values())
+    assert np.isnan(to_fp16(np.array([np.nan], "f"))).all()
+    normal = noise(1000) + np.float32(10)
+    assert (to_fp16(normal) != normal.astype(np.float16)).sum() <= 1  # a tie
+
+
+@pytest.mark.parametrize(("size", "cause"), [(1e6, "overflow"), (1e-6, "underflow")])
+def test_a_constant_that_fp16_cannot_hold_is_reported(size, cause):
+    model = model_of("y = Mul(x, c)", (2, 3), c=noise(2, 3) * np.float32(size))
+    with pytest.warns(Notice, match=f'"y_node" {cause}s'):
+        vpu.compile_model(model)
+    (loss,) = compile_graph(mo.convert_model(model), Settings()).losses
+    assert (loss.nodes, loss.cause) == (("y_node",), cause)
+
+
+def test_each_tile_says_which_part_of_which_tensor_it_holds():
+    x = noise(1, 8, 64, 64)
+    model = model_of(f"c = {CONV}(x, w) y = Tanh(c)", x.shape, "y c", w=weights(16, 8))
+    expected = OnnxRuntime(model).run({"x": x})["c"]
+    compilation = compile_graph(mo.convert_model(model), Settings(shaves=1))
+    covered = np.zeros(expected.shape, bool)
+
+    def trace(stage):
+        held = compilation.held(stage.stage_index, stage.record, "y")
+        if held and "c" in held.names and stage.record.stage.name == "Copy":
+            np.testing.assert_allclose(stage.outputs["y"], expected[held.region], atol=0.01)
+            assert not covered[held.region].any()
+            covered[held.region] = True
+
+    vpu.Simulator(compilation.blob).run({"x": x}, trace=trace)
+    assert covered.all()
+
+
+SCAN = """
+    last, y = Scan<num_scan_inputs=1, scan_input_directions=[{backwards}], body=step
+        (float[1,4,8,8] state, float[1,4,8,8] item)
+        => (float[1,4,8,8] next, float[1,4,8,8] piece) {{
+            c = Conv<pads=[1,1,1,1]>(state, w) s = Add(c, item) next = Tanh(s)
+            piece = Identity(state)
+        }}>(first, x)
+"""
+
+
+@both
+@pytest.mark.parametrize("backwards", [0, 1])
+def test_a_scan_is_a_loop_on_the_chip(backwards, hw):
+    x = noise(9, 1, 4, 8, 8)
+    constants = {"w": weights(4, 4), "first": noise(1, 4, 8, 8, seed=2)}
+    model = model_of(SCAN.format(backwards=backwards), x.shape, "y last", **constants)
+    names = stage_names(checked(model, x, hw=hw))
+    assert [names.count(name) for name in ("LoopStart", "Tanh", "LoopEnd")] == [1, 1, 1]
+
+
+def test_boxes_can_be_gathered_after_suppression():
+    body = """boxes, flat = Split<axis=2>(x, parts) scores = Transpose<perm=[0,2,1]>(flat)
+              kept = NonMaxSuppression(boxes, scores, most, overlap)
+              picks = Gather<axis=1>(kept, two) taken = Gather<axis=1>(boxes, picks)
+              y = Mul(taken, overlap)"""
+    x = np.random.default_rng(0).uniform(0, 1, (1, 30, 5)).astype(np.float16).astype("f")
+    blob = checked(model_of(body, x.shape, parts=[4, 1], most=[30], overlap=[0.25], two=2), x)
+    assert [port.name for port in blob.outputs] == ["y", "y@shape"]
+
+
+def test_all_blockers_are_listed_with_a_cut_that_compiles():
+    body = "r = Relu(x) a = Unique(r) t = Tanh(x) b = Unique(t) y = Sigmoid(a)"
+    model = model_of(body, (2, 3), "y b")
+    with pytest.raises(Refusal, match="--output r,t to compile") as refusal:
+        vpu.compile_model(model)
+    assert [blocker.node for blocker in refusal.value.blockers] == ["a_node", "b_node"]
+    assert [port.name for port in vpu.compile_model(model, output="r,t").outputs] == ["r", "t"]
+
+
+def test_a_free_dimension_is_refused_with_the_option_to_use():
+    with pytest.raises(Unsupported, match=r'(?s)"x" is f32\[\?,3\].*--input "x\[N,3\]"'):
+        vpu.compile_model(model_of("y = Relu(x)", ("n", 3)))
+
+
+@both
+def test_a_model_beyond_the_devices_memory_is_refused_with_both_figures(hw):
+    body = f"c = {CONV}(x, w) y = GlobalMaxPool(c)"
+    model = model_of(body, (1, 3, 4096, 4096), w=weights(64, 3))
+    with pytest.raises(Unsupported, match=r"needs 2,\d\d\d MiB .* has 512 MiB"):
+        vpu.compile_model(model, hw=hw)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"shaves": 0},
+        {"shaves": 17},
+        {"ip": "I8"},
+        {"op": "U8"},
+        {"backend": "gpu"},
+        {"repair": True},
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_a_model_error(options):
+    with pytest.raises(mo.ModelError, match="try:"):
+        vpu.compile_model(model_of("y = Relu(x)", (2,)), **options)
+
+
+def test_scratch_memory_does_not_grow_with_depth():
+    def scratch(depth):
+        body = " ".join(f"t{i + 1} = Softmax(t{i})" for i in range(depth))
+        blob = vpu.compile_model(model_of(f"t0 = Relu(x) {body} y = Exp(t{depth})", (4, 64)))
+        return blob.area_size(Location.BSS)
+
+    assert scratch(40) == scratch(2) == 2 * 4 * 64 * 2
+
+
+def test_the_command_writes_the_blob_and_says_what_runs_where(tmp_path, capsys):
+    body = f"c = {CONV}(x, w) y = Conv<dilations=[2,2]>(c, w)"
+    model, blob = tmp_path / "net.onnx", tmp_path / "net.blob"
+    model.write_bytes(model_of(body, (1, 4, 8, 8), w=weights(4, 4)).SerializeToString())
+    assert main(["compile", str(model), "-o", str(blob), "--ip", "U8", "--shaves", "6"]) == 0
+    assert blob.read_bytes() == vpu.compile_model(model, ip="U8", shaves=6).to_bytes()
+    printed = capsys.readouterr().out
+    for part in ("1 on the engine", "6 SHAVEs", '"x" U8[1,4,8,8]', '"y_node": it is dilated'):
+        assert part in printed
+
+
+def test_a_refused_command_leaves_the_earlier_blob(tmp_path, capsys):
+    model, blob = tmp_path / "net.onnx", tmp_path / "net.blob"
+    model.write_bytes(model_of("y = Unique(x)", (4,)).SerializeToString())
+    blob.write_bytes(b"earlier")
+    assert main(["compile", str(model), "-o", str(blob)]) == 2
+    assert '"y_node"' in capsys.readouterr().err
+    assert blob.read_bytes() == b"earlier"
