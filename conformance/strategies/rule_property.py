@@ -19,6 +19,7 @@ from mo.ir import Array, Graph, TensorType, Value
 from mo.ir.execute import execute
 from mo.ir.text import to_text
 from mo.ops.activation import TunedActivation
+from mo.pipeline import optimise
 from mo.rewrite import ROUNDING, Rule, Trace, rewrite
 
 # Rounds go on until all has been seen, so that a pass does not hang on one lucky draw.
@@ -143,3 +144,19 @@ def check_rule(rule: Rule, generator: Generator, rounds: int = _MOST_ROUNDS) -> 
         if not outcomes.missing:
             return outcomes
     raise AssertionError(f"the generator of {rule} never led to: {'; '.join(outcomes.missing)}")
+
+
+def check_pipeline(generator: Generator) -> None:
+    """Amid all the other rules too, the values hold, and a second run finds nothing to do."""
+
+    @seed(first_seed())
+    @trying(profile().rule_examples // 4)
+    @given(examples(generator, extremes=False))
+    def holds(example: Example) -> None:
+        if _runs(example.graph, example.inputs):
+            after, again = optimise(example.graph), Trace()
+            assert_equivalent(example.graph, after, example.inputs, ROUNDING)
+            optimise(after, trace=again)
+            assert not again.applied
+
+    holds()

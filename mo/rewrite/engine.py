@@ -65,7 +65,7 @@ class _Run:
         self.draft = Draft(graph)
         self.rules: list[Rule] = []
         self.trace = trace
-        self.by_root: dict[type[Op], list[tuple[Rule, Pat]]] = {}
+        self.by_kinds: dict[tuple[type[Op], ...], list[tuple[Rule, Pat]]] = {}
         self.pending: deque[Node] = deque()
         self.queued: set[Node] = set()
         self.stale: set[Node] = set()
@@ -81,7 +81,7 @@ class _Run:
         changed = False
         for stage in stages:
             self.rules += stage
-            self.by_root.clear()
+            self.by_kinds.clear()
             roots = tuple(pattern.kind for rule in stage for pattern in rule.patterns)
             changed |= self._sweep(node for node in graph.nodes if isinstance(node.op, roots))
         # The worklist follows each change at once. A last sweep proves that nothing was missed.
@@ -121,17 +121,19 @@ class _Run:
 
     def _visit(self, node: Node) -> bool:
         root = {"node": node, "op": node.op}
-        for rule, pattern in self._rooted_at(type(node.op)):
+        for rule, pattern in self._candidates(node):
             for bound in pattern.matches(node, root, self.draft.is_sole_use):
                 if self._try(rule, node, bound):
                     return True
         return False
 
-    def _rooted_at(self, kind: type[Op]) -> list[tuple[Rule, Pat]]:
-        if kind not in self.by_root:
+    def _candidates(self, node: Node) -> list[tuple[Rule, Pat]]:
+        """The patterns that fit the classes of this op and of its operands' ops."""
+        kinds = (type(node.op), *[type(value.node.op) for value in node.inputs])
+        if (found := self.by_kinds.get(kinds)) is None:
             pairs = ((rule, pattern) for rule in self.rules for pattern in rule.patterns)
-            self.by_root[kind] = [pair for pair in pairs if issubclass(kind, pair[1].kind)]
-        return self.by_root[kind]
+            found = self.by_kinds[kinds] = [pair for pair in pairs if pair[1].may_match(node)]
+        return found
 
     def _try(self, rule: Rule, node: Node, bound: Bindings) -> bool:
         b = Rewriter(self.draft, node)

@@ -65,6 +65,15 @@ class Pat:
         self.node_name = node
         self.sole_use = sole_use
 
+    def may_match(self, node: Node) -> bool:
+        """A first test, which looks only at the classes of the op and of its operands' ops."""
+        if not isinstance(node.op, self.kind):
+            return False
+        inputs = node.inputs
+        if len(inputs) != len(self.operands):
+            return not self.operands
+        return self._kinds_fit(inputs) or (node.op.commutative and self._kinds_fit(inputs[::-1]))
+
     def matches(self, node: Node, bound: Bindings, is_sole_use: SoleUse) -> Iterator[Bindings]:
         """Each way in which `node`, already known to be of this kind, fits."""
         if self.op_name:
