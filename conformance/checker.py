@@ -63,9 +63,8 @@ def check(
         {k: options.pop(k) for k in ks if k in options} for ks in (COMPILING, WRITING)
     )
     _refuse_nonsense(levels, tolerance, silicon)
-    if blob is not None and (repair or compiling):
-        flag = "repair" if repair else next(iter(compiling))
-        raise ModelError(f"--blob is compiled already, so {flag} cannot apply", hint="one of them")
+    if blob is not None and repair:
+        raise ModelError("--blob is compiled already, so --repair cannot apply", hint="one of them")
     if (blob is not None or repair) and "vpu" not in levels:
         raise ModelError("--blob and --repair concern the vpu level, which --levels leaves out")
     if inputs is not None and input_range is not None:
@@ -75,6 +74,7 @@ def check(
     chosen = SILICONS[silicon] if isinstance(silicon, str) else silicon
     run = _Run(subject, settings, tolerance, chosen)
     if blob is not None:
+        run.notes += [f"{name} has no effect, since the blob is given" for name in compiling]
         run.adopt(blob if isinstance(blob, Blob) else read(blob))
     run.gather(inputs, input_range, bgr)
     with tempfile.TemporaryDirectory() as folder:

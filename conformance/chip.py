@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from conformance.blame.emulation import Emulation
-from conformance.blame.precision import THRESHOLD, blame_precision, first_fault
+from conformance.blame.precision import THRESHOLD, blame_precision, first_fault, spilt_upstream
 from conformance.blame.stages import Splicer, first_unmatched, stage_culprit, stage_rows
 from conformance.device import Device
 from conformance.graphs import is_small
@@ -102,6 +102,12 @@ class ChipLevel:
         if not culprit and (compiled.error >= least or source().error >= least):
             culprit = blame_precision(compiled, source, threshold)
         if not culprit:
+            # Intel's compiler flushes small constants to zero, whatever the silicon does.
+            flushed = Emulation(device.graph, inputs, Silicon(flush_subnormals=True))
+            found = first_fault(flushed, threshold) if flushed.error >= least else None
+            if found and found.culprit.cause is Cause.LOST_CONSTANT:
+                culprit = found.culprit
+        if not culprit:
             culprit = self._blame_stages(outcome, device, compiled)
         stages = [i for i, record in device.blob.all_records() if culprit.node in record.sources]
         return dataclasses.replace(culprit, stages=tuple(dict.fromkeys(stages)), sample=case.label)
@@ -114,6 +120,8 @@ class ChipLevel:
         else:
             name = outcome.difference.name
             node = first_unmatched(device, inputs, graph.with_outputs({name: graph.outputs[name]}))
+        if spilt := spilt_upstream(node, compiled):
+            return spilt
         culprit = stage_culprit(node, stage_rows(device, inputs), is_foreign=not self.compiler)
         # A slight error is no sign of a wrong stage, and nor is one that only this silicon has.
         if culprit.cause is Cause.MISMATCH and (
@@ -163,8 +171,10 @@ class ChipLevel:
             )
             if found and found.culprit.node not in named:
                 named.add(found.culprit.node)
-                how = "the repair" if report.repair and report.repair.changes else "the compiler"
-                message = f"as written the model fails in FP16 on {case.label}, but {how} cured it"
+                how = "the compiler cured it" if self.compiler else "the blob does not"
+                if report.repair and report.repair.changes:
+                    how = "the repair cured it"
+                message = f"as written the model fails in FP16 on {case.label}, but {how}"
                 culprit = dataclasses.replace(found.culprit, sample=case.label, advice="")
                 report.warnings.append(Caution(message, culprit, cured=True))
 

@@ -28,6 +28,7 @@ def compile_model(
     backend: str = "native",
     repair: bool = False,
     inputs: Inputs | None = None,
+    bgr: bool = False,
     interleave_in: bool = False,
     interleave_out: bool = False,
     scales: Mapping[str, float] | None = None,
@@ -36,7 +37,8 @@ def compile_model(
     """Compile a model file or a graph for Myriad X. Other keywords are the model options.
 
     `ip` and `op` are the types of the float inputs and outputs, by default the model's own.
-    `repair` rescues FP16 overflow and underflow, using ranges measured on `inputs`.
+    `repair` rescues FP16 overflow and underflow, using ranges measured on `inputs`;
+    with `bgr`, pictures among them are read in that order.
     `scales` does that by hand: it gives named tensors a factor to carry.
     """
     from vpu.compiler import Settings
@@ -51,7 +53,7 @@ def compile_model(
         interleave_out=interleave_out,
         scales=scales or {},
     )
-    return build(model, settings, repair, inputs, options).blob
+    return build(model, settings, repair, inputs, options, bgr).blob
 
 
 def build(
@@ -60,6 +62,7 @@ def build(
     repair: bool,
     inputs: Inputs | None,
     options: Mapping[str, Any],
+    bgr: bool = False,
 ) -> "Compilation":
     from vpu.compiler import compile_graph
 
@@ -70,29 +73,28 @@ def build(
     graph = convert_model(model, **options)
     compilation = compile_graph(graph, settings)
     if repair and inputs is not None:
-        compilation = _repaired(graph, compilation, settings, inputs)
+        compilation = _repaired(graph, compilation, settings, _samples(graph, inputs, bgr))
     for loss in compilation.losses:
         notice(str(loss))
     return compilation
 
 
 def _repaired(
-    graph: Graph, plain: "Compilation", settings: "Settings", inputs: Inputs
+    graph: Graph, plain: "Compilation", settings: "Settings", samples: list[dict[str, Array]]
 ) -> "Compilation":
     from vpu.compiler import compile_graph
     from vpu.repair import repair
 
-    samples = _samples(graph, inputs)
     result = repair(graph, samples, lambda g: compile_graph(g, settings).blob, blob=plain.blob)
     notice(result.summary())
     return compile_graph(result.graph, settings) if result.changes else plain
 
 
-def _samples(graph: Graph, inputs: Inputs) -> list[dict[str, Array]]:
+def _samples(graph: Graph, inputs: Inputs, bgr: bool) -> list[dict[str, Array]]:
     from mo.formats.tensors import Wanted, read_sample, sample_paths, split_keys
 
     wanted = {name: Wanted(x.dtype.numpy, x.shape) for name, x in graph.inputs.items()}
     if isinstance(inputs, str | os.PathLike):
-        return [read_sample(path, wanted).inputs for path in sample_paths(inputs)]
+        return [read_sample(path, wanted, bgr=bgr).inputs for path in sample_paths(inputs)]
     sets = [inputs] if isinstance(inputs, Mapping) else inputs
     return [split_keys(arrays, wanted).inputs for arrays in sets]

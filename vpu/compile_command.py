@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--backend", choices=("native", "intel"), default="native", help="default: native")
     add("--repair", action="store_true", help="rescue FP16 overflow and underflow")
     add("--inputs", metavar="DATA", type=Path, help="what --repair measures ranges on")
+    add("--bgr", action="store_true", help="give it pictures in BGR order")
     add(
         *spellings("scale_tensor"),
         metavar="NAME=FACTOR",
@@ -57,7 +58,9 @@ def _compile(arguments: argparse.Namespace) -> int:
         scales=dict(arguments.scale_tensor),
     )
     options = model_keywords(arguments)
-    compilation = build(arguments.model, settings, arguments.repair, arguments.inputs, options)
+    compilation = build(
+        arguments.model, settings, arguments.repair, arguments.inputs, options, arguments.bgr
+    )
     path = arguments.blob or Path(f"{Path(arguments.model or 'model').stem}.blob")
     compilation.blob.save(path)
     print(printable(summary(compilation, path)))

@@ -4,6 +4,7 @@ The culprit is the first node after which running all the rest in FP32 no longer
 within 1%. It is not always where the first NaN appears, and the outputs may all be finite.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -77,6 +78,16 @@ def first_fault(
     return found
 
 
+def spilt_upstream(victim: Node, emulation: Emulation) -> Culprit | None:
+    """The overflow that feeds a node. Its infinities may be harmless to it, but not to its stages."""
+    node = victim
+    while spilt := [v.node for v in node.inputs if emulation.errors.get(v.node) == math.inf]:
+        node = spilt[0]
+    if node is victim:
+        return None
+    return _explained(emulation, emulation.nodes[: emulation.nodes.index(node) + 1], THRESHOLD)
+
+
 def _first_above(emulation: Emulation, nodes: Sequence[Node], threshold: float) -> Finding:
     def fails(count: int) -> bool:
         return emulation.error_with(nodes[:count]) > threshold
@@ -89,14 +100,14 @@ def _first_above(emulation: Emulation, nodes: Sequence[Node], threshold: float) 
         suspect = emulation.suspect(max(threshold, min(emulation.error, 1) / 2))
         guess = nodes.index(suspect) + 1 if suspect in nodes else None
         count = first_failing(len(nodes), fails, guess)
-    node = nodes[count - 1]
-    cause, detail, values = _diagnose(emulation, nodes[:count], threshold)
-    extent = Extent.of(values)
+    return Finding(nodes[count - 1], _explained(emulation, nodes[:count], threshold))
+
+
+def _explained(emulation: Emulation, narrow: Sequence[Node], threshold: float) -> Culprit:
+    cause, detail, values = _diagnose(emulation, narrow, threshold)
+    extent, origin = Extent.of(values), narrow[-1].origin
     span = (extent.low, extent.high) if extent.low <= extent.high else None
-    origin = node.origin
-    return Finding(
-        node, Culprit("vpu", origin.name, origin.op, cause, detail, _ADVICE[cause], span)
-    )
+    return Culprit("vpu", origin.name, origin.op, cause, detail, _ADVICE[cause], span)
 
 
 def _diagnose(
@@ -112,11 +123,19 @@ def _diagnose(
     limit = f"FP16 ends at {FP16_MAX:g}"
     for array in constants:
         if magnitude(array) > FP16_MAX:
-            return Cause.OVERFLOW, f"its constant {number_text(_extreme(array))} becomes inf; {limit}", array
+            return (
+                Cause.OVERFLOW,
+                f"its constant {number_text(_extreme(array))} becomes inf; {limit}",
+                array,
+            )
     for kind, arrays in (("operand", computed), ("result", results)):
         for array in arrays:
             if magnitude(array) > FP16_MAX:
-                return Cause.OVERFLOW, f"its {kind} reaches {number_text(_extreme(array))}; {limit}", array
+                return (
+                    Cause.OVERFLOW,
+                    f"its {kind} reaches {number_text(_extreme(array))}; {limit}",
+                    array,
+                )
     shown = (results or computed or sight.results)[0]
     # If FP16's precision alone does no harm, the harm comes from its range.
     if emulation.error_with(narrow, to_boundless_half) <= threshold:

@@ -162,7 +162,7 @@ def stage_culprit(node: Node, rows: Sequence[StageRow], is_foreign: bool) -> Cul
         cause, detail = Cause.MISMATCH, "no stage of the blob gives its result, or a later one's"
         advice = (
             "the options that the blob was made with (--mean_values, --scale_values, "
-            "--reverse_input_channels); or compile it again"
+            "--reverse_input_channels); or compile it again with `vpu compile`"
         )
     else:
         cause, detail = Cause.MISMATCH, "its stages compute something else than the node"

@@ -3,7 +3,16 @@
 import textwrap
 
 from conformance.headroom import tightest
-from conformance.report import Culprit, Level, NodeRow, Report, Verdict, error_text, number_text, range_text
+from conformance.report import (
+    Culprit,
+    Level,
+    NodeRow,
+    Report,
+    Verdict,
+    error_text,
+    number_text,
+    range_text,
+)
 
 _MOST_LISTED = 6
 

@@ -10,6 +10,8 @@ import vpu
 from conformance.compare import assert_close
 from tests.shared import SHARED
 
+pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
+
 
 def folders(pattern):
     found = sorted(path.parent for path in SHARED.glob(pattern))
@@ -60,6 +62,12 @@ def test_a_public_model_passes(folder):
         options = {"blob": blobs[0]}
     report = conformance.assert_conforms(model, folder / "io.npz", **options)
     assert len(report.levels) == 4
+
+
+@folders("myriad/cases/*/nce.blob")
+def test_a_blob_of_intels_passes(folder):
+    model = next(path for path in folder.iterdir() if path.suffix in (".xml", ".onnx"))
+    conformance.assert_conforms(model, folder / "io.npz", blob=folder / "nce.blob", levels=["vpu"])
 
 
 @folders("models/onnx/*/io.npz")

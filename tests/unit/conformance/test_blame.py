@@ -39,6 +39,14 @@ def test_a_harmless_overflow_does_not_take_the_blame():
     assert conformance.check(net.model(net.Sqrt(loud)), net.data).culprit.node == "culprit"
 
 
+def test_an_overflow_that_only_a_later_stage_minds_takes_the_blame():
+    net = Net()
+    x = net.input("x", net.random.uniform(100, 400, (1, 4, 2, 2)))
+    length = net.ReduceL2(net.Mul(x, x, name="culprit"), axes=[1])
+    culprit = conformance.check(net.model(net.Tanh(length)), net.data).culprit
+    assert (culprit.node, culprit.cause) == ("culprit", "overflow")
+
+
 def test_a_long_chain_is_bisected():
     net = Net()
     x = net.input("x", [[1.0, 1.5]])

@@ -105,7 +105,8 @@ def test_a_frozen_input_is_fed_to_the_original():
 def test_a_batch_that_the_exporter_baked_in_is_judged_item_by_item():
     net = Net()
     model = net.model(net.Softmax(net.Reshape(net.input("x", net.normal(1, 2, 3)), [1, 6])))
-    assert conformance.assert_conforms(model, batch=4).reference == "onnxruntime"
+    with pytest.warns(UserWarning, match="batch built in"):
+        assert conformance.assert_conforms(model, batch=4).reference == "onnxruntime"
 
 
 def test_wrong_preprocessing_is_caught(net, monkeypatch):
@@ -172,6 +173,13 @@ def test_a_range_that_we_guessed_only_draws_a_warning():
     assert conformance.check(model, input_range=(0, 255)).culprit.node == "culprit"
     assert not conformance.check(model, input_range=(0, 1)).warnings
     assert not conformance.check(model, ip="U8").passed
+
+
+def test_pixels_that_overflow_the_original_too_are_toned_down():
+    net = Net()
+    report = conformance.check(net.model(net.Exp(net.input("x", np.zeros((4, 50))), name="e")))
+    assert report.samples == ["unit normal", "0 to 1", "0 to 63", "zeros"]
+    assert report.warnings[0].culprit.node == "e"
 
 
 def test_the_size_at_which_inputs_start_to_fail_is_bracketed():
