@@ -1,7 +1,6 @@
 """The `mo` command."""
 
 import argparse
-import gc
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,12 +21,7 @@ _EXAMPLES = """\
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    # Nearly all that a conversion allocates lives to its end, so collecting only costs time.
-    gc.disable()
-    try:
-        return run_command(lambda: _convert(arguments))
-    finally:
-        gc.enable()
+    return run_command(lambda: _convert(arguments))
 
 
 def _parser() -> argparse.ArgumentParser:

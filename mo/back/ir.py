@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from mo import ops
 from mo.back.bodies import body_elements
 from mo.errors import Blocker, Refusal, Unsupported
+from mo.formats.files import release
 from mo.ir import Array, DType, Graph, Node, Op, TensorType, Value
 from mo.ir.attributes import Bits
 from mo.ir.naming import Namer
@@ -19,6 +20,7 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
 )
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SHORTEST_XML = 512
+_MOST_RESIDENT = 1 << 22  # bytes of mapped weights
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
 
 
@@ -50,19 +52,23 @@ class Weights:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._size = 0
+        self._size = self._released_at = 0
         self._places: dict[Bits, tuple[int, int]] = {}
 
     def place(self, array: Array) -> tuple[int, int]:
         """The offset and size of the array's bytes."""
         key = Bits(array)
-        if key not in self._places:
-            data = pack(array)
+        if (place := self._places.get(key)) is None:
+            data = pack(array).data
             # Readers use the bytes where they lie, so each element must be aligned.
             self._size += self._file.write(bytes(-self._size % array.itemsize))
-            self._places[key] = self._size, data.size
-            self._size += self._file.write(data.data)
-        return self._places[key]
+            place = self._places[key] = self._size, len(data)
+            for start in range(0, len(data), _MOST_RESIDENT):
+                self._size += self._file.write(data[start : start + _MOST_RESIDENT])
+                if self._size - self._released_at >= _MOST_RESIDENT:
+                    release(data)
+                    self._released_at = self._size
+        return place
 
 
 class Net:
