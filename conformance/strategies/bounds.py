@@ -41,48 +41,58 @@ class Bounded(NamedTuple):
     error: Array
 
 
+class Precision(NamedTuple):
+    """How a tensor is kept."""
+
+    step: float = 0  # relative, between neighbouring numbers; 0 for integers
+    smallest: float = 0  # what a number near zero may be off by
+    largest: float = np.inf  # beyond this, nothing is said
+    accuracy: float = 4 * _FLOAT32_STEP  # absolute, of the functions that are approximated
+
+
+# A blob's constants have no subnormals, and it builds some functions from several FP16 stages.
+_DEVICE_FLOATS = Precision(2.0**-10, 2.0**-14, 65504 / 4, 2.0**-10)
+_DEVICE_INTEGERS = Precision(largest=2**31 - 1)
+
+
+@functools.cache
+def _precision(dtype: DType, on_device: bool) -> Precision:
+    if on_device:
+        return _DEVICE_FLOATS if dtype.is_float else _DEVICE_INTEGERS
+    if not dtype.is_float:
+        return Precision()
+    limits = ml_dtypes.finfo(dtype.numpy)
+    return Precision(float(limits.eps), float(limits.smallest_subnormal), float(limits.max) / 4)
+
+
 def bounded_outputs(
-    graph: Graph, inputs: Mapping[str, Array], storage: DType | None = None
+    graph: Graph, inputs: Mapping[str, Array], on_device: bool = False
 ) -> dict[str, Bounded]:
-    """The outputs and their bounds. With `storage`, as if every float were kept in that type."""
+    """The outputs and their bounds; `on_device`, for tensors kept as FP16 and 32-bit integers."""
     found: dict[Value, Bounded] = {}
     given = {value.node: inputs[name] for name, value in graph.inputs.items()}
     with np.errstate(all="ignore"):
         for node in graph.nodes:
             operands = [found[value] for value in node.inputs]
             arrays = [given[node]] if node in given else compute(node, [o.value for o in operands])
-            kinds = [storage if storage and v.dtype.is_float else v.dtype for v in node.outputs]
-            errors = _errors(node, operands, arrays, kinds, is_stored=storage is not None)
+            kinds = [_precision(value.dtype, on_device) for value in node.outputs]
+            errors = _errors(node, operands, arrays, kinds, rounds_inputs=on_device)
             for value, array, error, kind in zip(node.outputs, arrays, errors, kinds, strict=True):
-                if kind.is_float:
-                    safe = np.abs(_wide(array)) <= _limits(kind).largest / 4
+                # A slice's open end is no overflow.
+                if kind.step or node.inputs:
+                    safe = np.abs(array.astype(np.float64)) <= kind.largest
                     error = np.where(safe & ~np.isnan(error), error, np.inf)
                 found[value] = Bounded(array, np.broadcast_to(error, array.shape))
     return {name: found[value] for name, value in graph.outputs.items()}
-
-
-class _Limits(NamedTuple):
-    step: float  # relative, between neighbouring numbers
-    smallest: float
-    largest: float
-
-
-@functools.cache
-def _limits(dtype: DType) -> _Limits:
-    if not dtype.is_float:
-        return _Limits(0, 0, np.inf)
-    limits = ml_dtypes.finfo(dtype.numpy)
-    return _Limits(float(limits.eps), float(limits.smallest_subnormal), float(limits.max))
 
 
 def _wide(array: Array) -> Array:
     return array.astype(np.float64) if DType.of(array.dtype).is_float else array
 
 
-def _rounding(exact: Array, dtype: DType) -> Array:
-    step, smallest, _ = _limits(dtype)
+def _rounding(exact: Array, kind: Precision) -> Array:
     sizes = np.abs(np.asarray(exact, np.float64))
-    return np.where(sizes == 0, 0, sizes * step + smallest)
+    return np.where(sizes == 0, 0, sizes * kind.step + kind.smallest)
 
 
 def _evaluate(op: Op, operands: Sequence[Array]) -> list[Array]:
@@ -94,11 +104,11 @@ def _errors(
     node: Node,
     operands: Sequence[Bounded],
     results: Sequence[Array],
-    kinds: Sequence[DType],
-    is_stored: bool,
+    kinds: Sequence[Precision],
+    rounds_inputs: bool,
 ) -> Sequence[Array]:
     op, kind = node.op, kinds[0]
-    if isinstance(op, ops.ShapeOf) or (isinstance(op, ops.Parameter) and not is_stored):
+    if isinstance(op, ops.ShapeOf) or (isinstance(op, ops.Parameter) and not rounds_inputs):
         return [np.zeros(())]
     if not operands:
         content = results[0].astype(np.float64)
@@ -116,7 +126,7 @@ def _errors(
     return _sampled(node, wide, results, kinds)
 
 
-def _elementwise(op: Op, operands: Sequence[Bounded], kind: DType) -> Array:
+def _elementwise(op: Op, operands: Sequence[Bounded], kind: Precision) -> Array:
     """The largest change at any corner of the operands' intervals, and one more rounding."""
     if isinstance(op, ops.Power):
         (x, error), scale = operands[0], abs(op.scale)
@@ -133,8 +143,8 @@ def _elementwise(op: Op, operands: Sequence[Bounded], kind: DType) -> Array:
             change = np.maximum(change, np.abs(moved - exact))
     if not isinstance(op, _EXACT):
         change = change + _rounding(exact, kind)
-    if isinstance(op, _APPROXIMATED) and kind.is_float:
-        change = change + 4 * _FLOAT32_STEP * np.maximum(np.abs(exact), 1)
+    if isinstance(op, _APPROXIMATED) and kind.step:
+        change = change + kind.accuracy * np.maximum(np.abs(exact), 1)
     return np.where(_is_unbounded(op, operands), np.inf, change)
 
 
@@ -164,10 +174,13 @@ def _is_unbounded(op: Op, operands: Sequence[Bounded]) -> Array:
     return found
 
 
-def _carried(op: Op, operands: Sequence[Bounded], data: int, kinds: Sequence[DType]) -> list[Array]:
+def _carried(
+    op: Op, operands: Sequence[Bounded], data: int, kinds: Sequence[Precision]
+) -> list[Array]:
     """The op applied to the errors themselves, and for a sum the rounding of each partial sum."""
     rest = [operand.value for operand in operands[data:]]
-    errors = _evaluate(op, [*(operand.error for operand in operands[:data]), *rest])
+    carrier = ops.ReduceMax(keep_dims=op.keep_dims) if isinstance(op, ops.ReduceMin) else op
+    errors = _evaluate(carrier, [*(operand.error for operand in operands[:data]), *rest])
     if isinstance(op, ops.AvgPool | ops.ReduceSum | ops.ReduceMean | ops.CumSum):
         x = operands[0].value
         (sizes,) = _evaluate(op, [np.abs(x.astype(np.float64)), *rest])
@@ -177,13 +190,13 @@ def _carried(op: Op, operands: Sequence[Bounded], data: int, kinds: Sequence[DTy
     return errors
 
 
-def _summing(sizes: Array, terms: int, kind: DType) -> Array:
+def _summing(sizes: Array, terms: int, kind: Precision) -> Array:
     """Sums are taken in FP32 or better, and their errors grow like a random walk."""
-    step = min(_limits(kind).step, _FLOAT32_STEP)
+    step = min(kind.step, _FLOAT32_STEP)
     return np.asarray(_rounding(sizes, kind) + sizes * step * np.sqrt(terms))
 
 
-def _bilinear(op: Op, operands: Sequence[Bounded], kind: DType) -> Array:
+def _bilinear(op: Op, operands: Sequence[Bounded], kind: Precision) -> Array:
     a, b, *rest = operands
 
     def product(left: Array, right: Array) -> Array:
@@ -196,7 +209,7 @@ def _bilinear(op: Op, operands: Sequence[Bounded], kind: DType) -> Array:
 
 
 def _sampled(
-    node: Node, operands: Sequence[Bounded], results: Sequence[Array], kinds: Sequence[DType]
+    node: Node, operands: Sequence[Bounded], results: Sequence[Array], kinds: Sequence[Precision]
 ) -> list[Array]:
     """For any other op: the largest change anywhere in a result, over some shaken operands."""
     unbounded = [np.array(np.inf)] * len(results)

@@ -23,7 +23,7 @@ from conformance.strategies.bounds import bounded_outputs
 from conformance.strategies.promises import assert_within
 from mo.convert import import_model
 from mo.errors import Unsupported
-from mo.ir import Array, DType, Graph
+from mo.ir import Array, Graph
 from mo.ir.text import from_text, to_text
 from mo.ir.verify import verify
 from mo.options import Options
@@ -114,7 +114,7 @@ def _assert_device_agrees(
     expected: Mapping[str, Array],
 ) -> None:
     """onnxruntime gives the values, and the analysis of FP16 storage how far off they may be."""
-    bounds = bounded_outputs(imported, inputs, storage=DType.f16)
+    bounds = bounded_outputs(imported, inputs, on_device=True)
     try:
         for name, want in expected.items():
             # The blob has no scalars.
