@@ -122,8 +122,8 @@ def _where_the_maximum_is(b: Rewriter, op: ops.MaxPool8, x: Value, best: Value) 
     image = covered(b, x, window, 0)
     found = b.const(np.zeros(dims(best), np.int32))
     for tap in reversed(list(window.taps())):  # backwards, so that the first of equals wins
-        view, places = image, positions[..., *tap]
-        for axis, part in enumerate(tap, 2):
+        view, places = image, positions[tap]
+        for axis, part in enumerate(tap[1:], 2):
             view = take(b, view, axis, range(dims(image)[axis])[part])
         is_best = b(ops.Equal(), view, best)
         if (places < 0).any():
