@@ -106,7 +106,8 @@ class _Views:
             case _:
                 self.stage(step)
         for y in step.outputs:
-            for x, place, join in self.deliveries.pop(y, []):
+            # A Join's result is filled from its parts before it is passed on to a later Join.
+            for x, place, join in sorted(self.deliveries.pop(y, []), key=lambda due: due[0] is y):
                 self.copy(x, _at(x, place), join)
 
     def view(self, step: Step, place: Place) -> None:

@@ -1,0 +1,12 @@
+import numpy as np
+
+import vpu
+from mo.builder import Builder
+from mo.ir import TensorType
+
+
+def test_a_concat_that_is_twice_a_part_of_another_is_filled_first():
+    x, b = np.arange(15, dtype=np.float32).reshape(5, 3), Builder()
+    wide = b.concat([b.parameter("x", TensorType.of(x))] * 2, 1)
+    blob = vpu.compile_model(b.graph({"y": b.concat([wide, wide], 0)}))
+    np.testing.assert_array_equal(vpu.Simulator(blob).run({"x": x})["y"], np.tile(x, (2, 2)))
