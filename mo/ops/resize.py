@@ -56,7 +56,7 @@ class Interpolate(Op, opset=4):
             factors = np.array(after, _F32) / np.array(before, _F32)
         else:
             factors = scales.ravel().astype(_F32)
-            after = list(map(self.scaled, before, factors.tolist()))
+            after = list(map(self.scaled, before, scales.flat))
         widened = self.antialias and bool(np.any(factors < 1))
         is_float = x.dtype.kind == "f"
         for axis, size, count, scale in zip(axes.flat, before, after, factors, strict=True):

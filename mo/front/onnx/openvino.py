@@ -48,39 +48,24 @@ def plain(b: Builder, *operands: Value, node: SourceNode, **attributes: Any) -> 
     return b.node(kind(**_PLAIN[kind] | attributes), *operands).outputs
 
 
-def _priors(b: Builder, op: Op, features: Value, image: Value, size: Sequence[int]) -> Value:
-    image_size = b.const(size) if all(size) else b.shape_of(image, [2, 3])
+def _priors(
+    b: Builder, kind: type[Op], features: Value, image: Value, attributes: dict[str, Any]
+) -> Value:
+    side = attributes.pop("img_size", 0)
+    stated = [attributes.pop(name, 0) or side for name in ("img_h", "img_w")]
+    image_size = b.const(stated) if all(stated) else b.shape_of(image, [2, 3])
+    op = kind.parse(**{"clip": False, "offset": 0} | attributes)
     return b.unsqueeze(b(op, b.shape_of(features, [2, 3]), image_size), [0])
 
 
 @onnx_op(f"{DOMAIN}.PriorBoxClustered", ignores=["flip"])
-def prior_box_clustered(
-    b: Builder,
-    features: Value,
-    image: Value,
-    *,
-    img_h: int = 0,
-    img_size: int = 0,
-    img_w: int = 0,
-    **attributes: Any,
-) -> Value:
-    op = ops.PriorBoxClustered.parse(**{"clip": False, "offset": 0} | attributes)
-    return _priors(b, op, features, image, [img_h or img_size, img_w or img_size])
+def prior_box_clustered(b: Builder, features: Value, image: Value, **attributes: Any) -> Value:
+    return _priors(b, ops.PriorBoxClustered, features, image, attributes)
 
 
 @onnx_op(f"{DOMAIN}.PriorBox", ignores=["step_h", "step_w"])
-def prior_box(
-    b: Builder,
-    features: Value,
-    image: Value,
-    *,
-    img_h: int = 0,
-    img_size: int = 0,
-    img_w: int = 0,
-    **attributes: Any,
-) -> Value:
-    op = ops.PriorBox.parse(**{"offset": 0} | attributes)
-    return _priors(b, op, features, image, [img_h or img_size, img_w or img_size])
+def prior_box(b: Builder, features: Value, image: Value, **attributes: Any) -> Value:
+    return _priors(b, ops.PriorBox, features, image, attributes)
 
 
 @onnx_op(f"{DOMAIN}.DetectionOutput", ignores=["eta"])
