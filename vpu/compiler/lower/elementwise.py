@@ -6,6 +6,7 @@ import numpy as np
 
 from mo import ops
 from mo.ir import DType, Node, Op, Value
+from mo.ir.graph import ancestors
 from vpu.blob import DataType
 from vpu.compiler.fuse import channel_axis
 from vpu.compiler.lower.context import Lowering, lowers, require, scalar
@@ -291,7 +292,13 @@ def convert(b: Lowering, op: ops.Convert, node: Node) -> Tensor:
 def _sums_integers(value: Value) -> bool:
     """Importers spell integer layers in FP64, which is exact. FP16 is not, past 2048."""
     layers = ops.Convolution | ops.GroupConvolution | ops.MatMul
-    return value.dtype is DType.f64 and isinstance(value.op, layers)
+    if value.dtype is not DType.f64:
+        return False
+    # Legalising may have put reshapes, slices or sums after the layer.
+    return any(
+        isinstance(node.op, layers) and node.outputs[0].dtype is DType.f64
+        for node in ancestors([value])
+    )
 
 
 def _is_nonzero(b: Lowering, value: Value) -> Tensor:
