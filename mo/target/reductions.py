@@ -37,11 +37,9 @@ def integer_mean_as_quotient(b: Rewriter, op: ops.ReduceMean, x: Value, axes: Va
 
 
 @rule(Fixed(ops.CumSum, "x axis", with_constants), keeps=ROUNDING)
-def running_sum_by_doubling(
-    b: Rewriter, op: ops.CumSum, x: Value, axis: Value | None = None
-) -> Value:
+def running_sum_by_doubling(b: Rewriter, op: ops.CumSum, x: Value, axis: Value) -> Value:
     """Not a triangular matrix product, in which one inf would spoil the sums before it."""
-    along = 0 if axis is None else axis_of(axis.ints()[0], x.rank)
+    along = axis_of(axis.ints()[0], x.rank)
     size = dims(x)[along]
 
     def delayed(terms: Value, lag: int) -> Value:

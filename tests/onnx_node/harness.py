@@ -41,12 +41,14 @@ class IsolatedOpenVino:
         self._pool = None
 
     def run(self, path, inputs, outputs):
-        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        try:
-            return self._pool.submit(_run_in_openvino, path, inputs, outputs).result()
-        except BrokenProcessPool:
-            self.close()
-            raise mo.ModelError("OpenVINO's process died") from None
+        # Twice, since the model that corrupted the process's memory may have been an earlier one.
+        for _ in range(2):
+            self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            try:
+                return self._pool.submit(_run_in_openvino, path, inputs, outputs).result()
+            except BrokenProcessPool:
+                self.close()
+        raise mo.ModelError("OpenVINO's process died")
 
     def close(self):
         if self._pool:

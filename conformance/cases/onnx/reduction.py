@@ -43,6 +43,8 @@ def reduce(op: str) -> Iterator[Variant]:
     yield over(X((2, 0, 4)), [2])
     if op != "ReduceMean":  # the mean of nothing is undefined
         yield over(X((2, 0, 4)), [1])
+        for keep in (0, 1):
+            yield node(op, X((2, 0, 4)), X(of=[1]), opset=last, keepdims=keep)
     if op == "ReduceLogSumExp":
         # At opset 28 onnxruntime itself overflows here.
         yield over(X((3, 9), between=(900, 1000)), [1], 18)

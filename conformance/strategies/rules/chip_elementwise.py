@@ -221,8 +221,8 @@ def integer_mean(g: Drawing) -> Value:
 @cases_for(reductions.running_sum_by_doubling)
 def running_sum(g: Drawing) -> Value:
     x = g.input([*g.shape(0, 2), g.integer(1, 9)], g.pick(DType.f32, DType.i32))
-    axis = [g.const(g.integer(-x.rank, x.rank - 1))] * g.mostly(1, 0)
-    return g(ops.CumSum(exclusive=g.flag(), reverse=g.flag()), x, *axis)
+    axis = g.const(g.integer(-x.rank, x.rank - 1))
+    return g(ops.CumSum(exclusive=g.flag(), reverse=g.flag()), x, axis)
 
 
 @cases_for(reductions.einsum_as_matmuls)

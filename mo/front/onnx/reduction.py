@@ -8,7 +8,7 @@ import numpy as np
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
-from mo.front.onnx.common import for_axis, reverse, scalar, widened
+from mo.front.onnx.common import for_axis, from_front, reverse, scalar, widened
 from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.shape import drop_axes
 from mo.front.source import SourceNode
@@ -43,6 +43,12 @@ def reduce(
         named = axes if listed is None else listed.ints() if listed.type.size else ()
         default = () if noop_with_empty_axes else range(x.rank)
         listed = b.const(sorted({axis_of(axis, x.rank) for axis in named or default}))
+    elif x.type.size == 0:
+        # OpenVINO can crash on reducing nothing. Every result is that of an empty vector.
+        nothing = reduce(b, b.reshape(x, [0]), keepdims=0, node=node)
+        places, ones = from_front(b, listed, b.const(x.rank)), b.full_like(listed, 1)
+        filled = b.broadcast(nothing, b(ops.ScatterUpdate(), b.shape_of(x), places, ones, 0))
+        return filled if keepdims else drop_axes(b, filled, listed)
 
     def reduced(kind: type[ops.Reduction], operand: Value, keep: bool = bool(keepdims)) -> Value:
         if listed.type.size == 0:
