@@ -15,6 +15,8 @@ from mo.ir.types import shape_text
 #: A value, or something to make a constant of.
 Operand: TypeAlias = Value | Array | np.generic | float | Sequence[float]
 
+_TYPED = (np.ndarray, np.generic)
+
 
 class Builder:
     """Makes nodes, each inferred at once and marked with the current name and provenance."""
@@ -31,17 +33,22 @@ class Builder:
 
     def node(self, op: Op, *operands: Operand) -> Node:
         """A new node. In an element-wise op, Python numbers take the type of the last value."""
-        dtype = None
-        if op.elementwise:
-            dtype = next((v.dtype for v in reversed(operands) if isinstance(v, Value)), None)
         inputs = [
-            self.value(operand, None if isinstance(operand, np.ndarray | np.generic) else dtype)
+            operand if isinstance(operand, Value) else self._beside(operand, op, operands)
             for operand in operands
         ]
         kind = type(op).__name__
         node = Node(op, inputs, f"{self.name}/{kind}" if self.name else kind, self.provenance)
         self.built.append(node)
         return node
+
+    def _beside(self, content: Operand, op: Op, operands: Sequence[Operand]) -> Value:
+        """The constant that `content` means among these operands."""
+        if op.elementwise and not isinstance(content, _TYPED):
+            for operand in reversed(operands):
+                if isinstance(operand, Value):
+                    return self.const(content, operand.dtype)
+        return self.const(content)
 
     def remake(self, node: Node, *operands: Operand, op: Op | None = None) -> Node:
         """A node with the name and provenance of `node`, and by default its op."""
@@ -57,7 +64,7 @@ class Builder:
     ) -> Value:
         """A constant. Python numbers default to i64 and f32; `dtype` and `shape` force theirs."""
         array = np.asarray(content)
-        if dtype is None and not isinstance(content, np.ndarray | np.generic):
+        if dtype is None and not isinstance(content, _TYPED):
             dtype = DType.i64 if not array.size else DType.f32 if array.dtype.kind == "f" else None
         if dtype is not None and array.dtype != dtype.numpy:
             array = _forced_type(array, dtype)
@@ -217,6 +224,8 @@ class Builder:
 
 
 def _forced_type(array: Array, dtype: DType) -> Array:
+    if dtype is DType.f32 and array.size == 1 and abs(array.item()) < 1e38:
+        return array.astype(np.float32)  # the commonest case by far, and one that always fits
     with np.errstate(all="ignore"):
         forced = array.astype(dtype.numpy)
         lost = np.isfinite(array) & ~np.isfinite(forced) if dtype.is_float else forced != array

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from mo.back.compress import compress_to_fp16 as compress
 from mo.back.ir import write_ir
-from mo.back.spell import SPELLINGS
+from mo.back.spell import spelt
 from mo.errors import ModelError, unknown_name
 from mo.formats.files import StrPath, replacing, write_file
 from mo.ir import Graph
 from mo.ir.text import to_text
-from mo.rewrite import rewrite
 
 SUFFIXES = {"ir": ".xml", "onnx": ".onnx", "text": ".txt"}
 
@@ -38,7 +37,7 @@ def save_model(
         raise ModelError(f"IR {version} cannot be written", hint="10" if target else "10 or 11")
     graph = _lowered(graph, version, target)
     if suffix != ".txt":
-        graph = rewrite(graph, SPELLINGS)
+        graph = spelt(graph)
     if compress_to_fp16:
         graph = compress(graph)  # last, so that each weight is rounded only once
     if suffix == ".txt":

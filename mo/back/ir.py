@@ -19,6 +19,7 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 )
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MARKUP = re.compile('[&<>"]')
 _SHORTEST_XML = 512
 _MOST_RESIDENT = 1 << 22  # bytes of mapped weights
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
@@ -129,7 +130,7 @@ class Net:
             offset, size = self.weights.place(op.value)
             dtype, shape = TensorType.of(op.value)
             return {"element_type": dtype, "shape": shape, "offset": offset, "size": size}
-        if isinstance(op, ops.If | ops.Loop):
+        if isinstance(op, (ops.If, ops.Loop)):
             return {}
         return {**op.implied, **{op.respelt.get(k, k): v for k, v in op.attributes.items()}}
 
@@ -200,4 +201,6 @@ def _attribute_text(value: Any) -> str:
 
 
 def escaped(text: str) -> str:
+    if text.isprintable() and not _MARKUP.search(text):
+        return text
     return _NOT_IN_XML.sub("?", text).translate(_ESCAPES)

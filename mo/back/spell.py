@@ -1,8 +1,9 @@
 """Our own ops, spelt in ones that readers know."""
 
 from mo import ops
-from mo.ir import Value
-from mo.rewrite import BITS, Pat, Rewriter, rule
+from mo.ir import Graph, Value
+from mo.ir.graph import bodies
+from mo.rewrite import BITS, Pat, Rewriter, rewrite, rule
 
 
 @rule(Pat(ops.Power, "x"), keeps=BITS)
@@ -19,3 +20,10 @@ def spell_power(b: Rewriter, op: ops.Power, x: Value) -> Value:
 
 
 SPELLINGS = (spell_power,)
+
+
+def spelt(graph: Graph) -> Graph:
+    """The graph with none of our own ops, bodies included."""
+    if all(node.op.opset and not bodies(node.op) for node in graph.nodes):
+        return graph
+    return rewrite(graph, SPELLINGS)

@@ -12,7 +12,7 @@ import numpy as np
 from mo.errors import InvalidOp
 from mo.ir.types import Array, DType
 
-_SAMPLED_ELEMENTS = 64
+_SAMPLED_ELEMENTS = 1024
 
 
 @functools.cache
@@ -48,7 +48,7 @@ def _choice(choices: tuple[Any, ...], value: Any) -> Any:
 
 def _read_only(value: Any) -> Array:
     array: Array = np.asarray(value).view()
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -80,7 +80,8 @@ class Bits:
     def __init__(self, array: Array) -> None:
         self._array = array
         # Only the start is hashed: weights may be mapped, and reading them all is the slow part.
-        self._hash = hash((array.shape, array.dtype, array.flat[:_SAMPLED_ELEMENTS].tobytes()))
+        start = array if array.size <= _SAMPLED_ELEMENTS else array.flat[:_SAMPLED_ELEMENTS]
+        self._hash = hash((array.shape, array.dtype, start.tobytes()))
 
     def __hash__(self) -> int:
         return self._hash

@@ -96,7 +96,7 @@ class Node:
         self.inputs = tuple(inputs)
         self.name = name
         self.provenance = provenance
-        self.outputs = tuple(Value(self, index, type) for index, type in enumerate(self.infer()))
+        self.outputs = tuple([Value(self, index, type) for index, type in enumerate(self.infer())])
         if isinstance(op, Const):
             self.outputs[0].known = op.value
         else:
@@ -106,8 +106,9 @@ class Node:
         types = self.op.infer(*self.inputs)
         listed: Sequence[TensorType] = (types,) if isinstance(types, TensorType) else types
         for type in listed:
-            if any(dim is not None and dim < 0 for dim in type.shape):
-                raise InvalidOp(f"the result would be {type}, which has a negative size")
+            for dim in type.shape:
+                if dim is not None and dim < 0:
+                    raise InvalidOp(f"the result would be {type}, which has a negative size")
         return listed
 
     def clone(self, inputs: Iterable[Value]) -> "Node":
@@ -115,9 +116,12 @@ class Node:
         node = Node.__new__(Node)
         node.op, node.name, node.provenance = self.op, self.name, self.provenance
         node.inputs = tuple(inputs)
-        node.outputs = tuple(Value(node, value.index, value.type) for value in self.outputs)
-        for old, new in zip(self.outputs, node.outputs, strict=True):
+        outputs = []
+        for old in self.outputs:
+            new = Value(node, old.index, old.type)
             new.names, new.known, new.partial = old.names.copy(), old.known, old.partial
+            outputs.append(new)
+        node.outputs = tuple(outputs)
         return node
 
     @property
@@ -163,17 +167,19 @@ class Graph:
 
     def copy(self) -> "Graph":
         """The same graph on nodes of its own. Ops and arrays are shared."""
-        twin: dict[Value, Value] = {}
-        nodes = []
+        clones: dict[Node, Node] = {}
+
+        def twin(value: Value) -> Value:
+            return clones[value.node].outputs[value.index]
+
         for node in self.nodes:
-            nodes.append(node.clone([twin[value] for value in node.inputs]))
-            twin.update(zip(node.outputs, nodes[-1].outputs, strict=True))
+            clones[node] = node.clone(map(twin, node.inputs))
         graph = Graph(
-            {name: twin[value] for name, value in self.inputs.items()},
-            {name: twin[value] for name, value in self.outputs.items()},
+            {name: twin(value) for name, value in self.inputs.items()},
+            {name: twin(value) for name, value in self.outputs.items()},
             self.name,
         )
-        graph.__dict__["nodes"] = nodes
+        graph.__dict__["nodes"] = list(clones.values())
         return graph
 
     def __repr__(self) -> str:
@@ -197,7 +203,8 @@ def ancestors(values: Sequence[Value]) -> list[Node]:
         elif node not in finished:
             finished[node] = False
             stack.append((node, True))
-            stack.extend([(value.node, False) for value in reversed(node.inputs)])
+            for value in reversed(node.inputs):
+                stack.append((value.node, False))
         elif not finished[node]:
             raise InternalError(f"{node} depends on itself")
     return order
@@ -205,4 +212,9 @@ def ancestors(values: Sequence[Value]) -> list[Node]:
 
 def bodies(op: Op) -> dict[str, Graph]:
     """The graphs inside a control-flow op, by attribute. A body reads only its own inputs."""
-    return {name: getattr(op, name) for name, kind in op.fields.items() if kind is Graph}
+    return {name: getattr(op, name) for name in _body_fields(type(op))}
+
+
+@functools.cache
+def _body_fields(kind: type[Op]) -> list[str]:
+    return [name for name, annotation in kind.fields.items() if annotation is Graph]

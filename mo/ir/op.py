@@ -89,7 +89,11 @@ class Op:
         return None
 
     def _key(self) -> Hashable:
-        return type(self), *(identity(self.__dict__[name]) for name in self.fields)
+        state = self.__dict__
+        if "_identity" not in state:
+            state["_identity"] = type(self), *[identity(state[name]) for name in self.fields]
+        key: Hashable = state["_identity"]
+        return key
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Op) and self._key() == other._key())

@@ -65,9 +65,10 @@ def with_dim(shape: Shape, axis: int, dim: Dim) -> Shape:
 
 def same_dtype(*values: Value) -> DType:
     dtype = values[0].dtype
-    if any(value.dtype is not dtype for value in values):
-        listed = " and ".join(str(value.type) for value in values)
-        raise InvalidOp(f"the operands must have one element type, but are {listed}")
+    for other in values[1:]:
+        if other.dtype is not dtype:
+            listed = " and ".join(str(value.type) for value in values)
+            raise InvalidOp(f"the operands must have one element type, but are {listed}")
     return dtype
 
 

@@ -49,6 +49,7 @@ class DType(enum.Enum):
         return self.name
 
     __str__ = __repr__
+    __hash__ = object.__hash__  # Enum's own is a Python call, and types are hashed all the time
 
     @functools.cached_property
     def numpy(self) -> np.dtype[Any]:
@@ -90,11 +91,11 @@ class TensorType(NamedTuple):
                 f"this needs a fixed shape, not {self}",
                 hint="--input_shape with the sizes that you will use",
             )
-        return cast(tuple[int, ...], self.shape)
+        return cast("tuple[int, ...]", self.shape)
 
     @property
     def size(self) -> Dim:
-        return None if None in self.shape else math.prod(cast(tuple[int, ...], self.shape))
+        return None if None in self.shape else math.prod(cast("tuple[int, ...]", self.shape))
 
     def merged(self, other: "TensorType") -> "TensorType | None":
         """All that either type says of one tensor; None if they contradict each other."""

@@ -10,8 +10,8 @@ from mo.ir.leaves import Parameter
 class Draft:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph.copy()
-        # Dictionaries serve as ordered sets, which keeps every run the same.
-        self._readers: dict[Value, dict[Node, None]] = {}
+        # Each value's readers, in a fixed order, with the positions at which they read it.
+        self._readers: dict[Value, dict[Node, list[int]]] = {}
         self._output_names: dict[Value, list[str]] = {}
         self._by_content: dict[Hashable, Node] = {}
         self.live: set[Node] = set()
@@ -65,14 +65,16 @@ class Draft:
             self.live.add(node)
             for value in node.outputs:
                 self._readers[value] = {}
-            for value in node.inputs:
-                self._readers[value][node] = None
+            for position, value in enumerate(node.inputs):
+                self._readers[value].setdefault(node, []).append(position)
 
     def _redirect(self, before: Value, readers: Sequence[Node], after: Value) -> None:
         for reader in readers:
-            reader.inputs = tuple(after if value is before else value for value in reader.inputs)
-            del self._readers[before][reader]
-            self._readers[after][reader] = None
+            inputs, positions = list(reader.inputs), self._readers[before].pop(reader)
+            for position in positions:
+                inputs[position] = after
+            reader.inputs = tuple(inputs)
+            self._readers[after].setdefault(reader, []).extend(positions)
         for name in self._output_names.pop(before, ()):
             self.graph.outputs[name] = after
             self._output_names.setdefault(after, []).append(name)
@@ -85,7 +87,7 @@ class Draft:
             node = suspects.pop()
             if node not in self.live or isinstance(node.op, Parameter):
                 continue
-            if any(self._readers[value] or value in self._output_names for value in node.outputs):
+            if self._is_read(node):
                 continue
             self.live.remove(node)
             dead.append(node)
@@ -95,6 +97,9 @@ class Draft:
                 self._readers[value].pop(node, None)
                 suspects.append(value.node)
         return dead
+
+    def _is_read(self, node: Node) -> bool:
+        return any(map(self._readers.get, node.outputs)) or any(map(self.is_output, node.outputs))
 
 
 def knowledge(value: Value) -> Hashable:

@@ -13,6 +13,7 @@ from mo.rewrite.pattern import Bindings, Pat
 from mo.rewrite.rule import Declined, Rule
 
 _LONGEST_PREFIX = 200  # new nodes are named after the root, and names must not grow for ever
+_WIDE = 64  # operands
 
 
 class Trace:
@@ -108,6 +109,17 @@ class _Run:
         self.queued.update(fresh)
         self.pending.extendleft(reversed(fresh))
 
+    def _follow(self, nodes: Iterable[Node]) -> None:
+        """Visit these next. A wide node goes last, or each of its operands would cost a visit."""
+        narrow = []
+        for node in nodes:
+            if len(node.inputs) < _WIDE:
+                narrow.append(node)
+            elif node not in self.queued:
+                self.queued.add(node)
+                self.pending.append(node)
+        self._enqueue(narrow)
+
     def _refine(self, node: Node) -> None:
         self.stale.remove(node)
         try:
@@ -117,13 +129,16 @@ class _Run:
         if refined:
             readers = [reader for value in node.outputs for reader in self.draft.readers(value)]
             self.stale.update(readers)
-            self._enqueue(readers)
+            self._follow(readers)
 
     def _visit(self, node: Node) -> bool:
+        if not (candidates := self._candidates(node)):
+            return False
+        b = Rewriter(self.draft, node)
         root = {"node": node, "op": node.op}
-        for rule, pattern in self._candidates(node):
+        for rule, pattern in candidates:
             for bound in pattern.matches(node, root, self.draft.is_sole_use):
-                if self._try(rule, node, bound):
+                if self._try(b, rule, node, bound):
                     return True
         return False
 
@@ -135,8 +150,7 @@ class _Run:
             found = self.by_kinds[kinds] = [pair for pair in pairs if pair[1].may_match(node)]
         return found
 
-    def _try(self, rule: Rule, node: Node, bound: Bindings) -> bool:
-        b = Rewriter(self.draft, node)
+    def _try(self, b: Rewriter, rule: Rule, node: Node, bound: Bindings) -> bool:
         try:
             outcome = rule.function(
                 b, **{key: bound[key] for key in rule.parameters if key in bound}
@@ -144,12 +158,15 @@ class _Run:
         except ModelError as error:
             raise type(error)(f"{node.origin}: {error.message}", hint=error.hint) from error
         if isinstance(outcome, Declined):
+            b.built.clear()
             if self.trace:
                 self.trace.declined.append((rule, node, outcome.reason))
             return False
-        if not isinstance(outcome, Mapping):
-            values = [outcome] if isinstance(outcome, Value) else outcome
-            outcome = dict(zip(node.outputs, values, strict=True))
+        if isinstance(outcome, Value):
+            (result,) = node.outputs
+            outcome = {result: outcome}
+        elif not isinstance(outcome, Mapping):
+            outcome = dict(zip(node.outputs, outcome, strict=True))
         self._commit(rule, node, outcome, b.built)
         if self.trace:
             self.trace.applied.append((rule, node))
@@ -175,7 +192,7 @@ class _Run:
         kept = [node for node in built if node in self.draft.live]
         _inherit(root, moves.get(root.outputs[0], root.outputs[0]).node, kept, dead)
         self.generation.update(dict.fromkeys(kept, generation))
-        self._enqueue(kept + readers)
+        self._follow(kept + readers)
 
 
 def _inherit(root: Node, heir: Node, built: Sequence[Node], dead: Sequence[Node]) -> None:
