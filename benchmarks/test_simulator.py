@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 import vpu
-from benchmarks import classifiers
+from benchmarks import models
 from vpu.intel.process import Settings, shared_compiler
 from vpu.sim import loops
 
@@ -18,7 +18,7 @@ ROUNDS = 15
 @pytest.fixture(scope="module", params=["resnet18", "mobilenet_v2"])
 def network(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("network") / "model.onnx"
-    onnx.save(getattr(classifiers, request.param)(), path)
+    onnx.save(getattr(models, request.param)(), path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options), shared_compiler().compile(path, Settings())
@@ -26,13 +26,13 @@ def network(request, tmp_path_factory):
 
 @pytest.mark.benchmark(group="simulator", timer=time.process_time)
 @pytest.mark.parametrize("form", ["vectorised", "numpy"])
-def test_run(benchmark, network, form, monkeypatch, capsys, request):
+def test_run(benchmark, network, form, monkeypatch, report, request):
     if form == "numpy":
         monkeypatch.setattr(loops, "extension", None)
     elif loops.extension is None:
         pytest.skip("no extension for this machine")
     session, blob = network
-    inputs = {"x": np.random.default_rng(0).standard_normal(classifiers.INPUT_SHAPE, np.float32)}
+    inputs = {"x": np.random.default_rng(0).standard_normal(models.INPUT_SHAPE, np.float32)}
     simulator = vpu.Simulator(blob)
     peer_seconds = []
 
@@ -51,11 +51,10 @@ def test_run(benchmark, network, form, monkeypatch, capsys, request):
     if benchmark.stats:
         ours, theirs = benchmark.stats["median"], np.median(peer_seconds)
         benchmark.extra_info["ratio_to_onnxruntime"] = ours / theirs
-        with capsys.disabled():
-            print(
-                f"\n{request.node.callspec.id}: {ours * 1e3:.1f} ms, onnxruntime "
-                f"{theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
-            )
+        report(
+            f"simulator, {request.node.callspec.id}: {ours * 1e3:.1f} ms, onnxruntime "
+            f"{theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
+        )
 
 
 @pytest.mark.benchmark(group="simulator load", timer=time.process_time)

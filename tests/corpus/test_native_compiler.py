@@ -9,7 +9,7 @@ import pytest
 
 import mo
 import vpu
-from benchmarks import classifiers
+from benchmarks import models
 from conformance.compare import assert_close
 from conformance.runners import OnnxRuntime
 from tests.blob_cases import CASES, blob_case
@@ -72,7 +72,7 @@ def test_we_emit_the_stage_types_of_intels_blobs_and_no_others():
 
 @pytest.mark.parametrize(
     ("network", "stages", "scratch"),
-    [(classifiers.resnet18, 63, 2_007_040), (classifiers.mobilenet_v2, 307, 2_408_448)],
+    [(models.resnet18, 63, 2_007_040), (classifiers.mobilenet_v2, 307, 2_408_448)],
 )
 def test_a_classifier_needs_no_more_than_intels_blob(network, stages, scratch):
     model = network()
@@ -82,7 +82,7 @@ def test_a_classifier_needs_no_more_than_intels_blob(network, stages, scratch):
     assert len(blob.records) <= stages
     assert blob.bss_size <= scratch
     assert verify(blob) == ([], [])
-    inputs = {"x": np.random.default_rng(0).standard_normal(classifiers.INPUT_SHAPE, np.float32)}
+    inputs = {"x": np.random.default_rng(0).standard_normal(models.INPUT_SHAPE, np.float32)}
     assert_close(vpu.Simulator(blob).run(inputs), OnnxRuntime(model).run(inputs), 5e-3)
 
 
