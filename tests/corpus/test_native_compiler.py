@@ -72,7 +72,7 @@ def test_we_emit_the_stage_types_of_intels_blobs_and_no_others():
 
 @pytest.mark.parametrize(
     ("network", "stages", "scratch"),
-    [(models.resnet18, 63, 2_007_040), (classifiers.mobilenet_v2, 307, 2_408_448)],
+    [(models.resnet18, 63, 2_007_040), (models.mobilenet_v2, 307, 2_408_448)],
 )
 def test_a_classifier_needs_no_more_than_intels_blob(network, stages, scratch):
     model = network()
