@@ -70,15 +70,11 @@ def has_channel_slopes(op: ops.PRelu, x: Value, slope: Value) -> bool:
     return slope.known is not None and x.dtype.is_float and varying in ([], [1])
 
 
-def two_slopes(b: Rewriter, x: Value, slope: Value) -> Value:
+@rule(Where(ops.PRelu, "x slope", unless(has_channel_slopes)), keeps=ROUNDING)
+def prelu_as_sum(b: Rewriter, x: Value, slope: Value) -> Value:
     shape = ops.PRelu.slope_shape(x.shape, slope.shape)
     slope = b.unsqueeze(slope, range(slope.rank, len(shape)))
     return b.add(b.maximum(x, 0), b.mul(b.minimum(x, 0), slope))
-
-
-@rule(Where(ops.PRelu, "x slope", unless(has_channel_slopes)), keeps=ROUNDING)
-def prelu_as_sum(b: Rewriter, x: Value, slope: Value) -> Value:
-    return two_slopes(b, x, slope)
 
 
 @rule(Where(ops.LogSoftmax, "x"), keeps=ROUNDING)

@@ -95,10 +95,8 @@ def grn_as_normalize(b: Rewriter, op: ops.GRN, x: Value) -> Value:
     return b(ops.NormalizeL2(eps=op.bias, eps_mode="add"), x, [1])
 
 
-@rule(Fixed(ops.ReduceL2, "x axes", with_constants, on_floats), keeps=ROUNDING)
+@rule(Fixed(ops.ReduceL2, "x axes", *_OVER_KNOWN_AXES, on_floats), keeps=ROUNDING)
 def l2_as_projection(b: Rewriter, op: ops.ReduceL2, x: Value, axes: Value) -> Value:
-    if not axes.type.size:
-        return b(ops.Abs(), x)
     return _direction_and_length(b, x, axes, op.keep_dims)[1]
 
 

@@ -12,6 +12,15 @@ from mo.target.patterns import Fixed, Where, none_empty, on_integers, with_const
 from mo.target.phrases import as_index, dims, folded, negated, regrouped, resized, shaped, take
 
 
+def _combines_nothing(op: ops.Reduction, x: Value, axes: Value) -> bool:
+    return axes.type.size == 0
+
+
+@rule(Where(ops.Reduction, "x", _combines_nothing), keeps=ROUNDING)
+def reduction_over_no_axis(b: Rewriter, op: ops.Reduction, x: Value) -> Value:
+    return b(ops.Abs(), x) if isinstance(op, ops.ReduceL1 | ops.ReduceL2) else x
+
+
 @rule(Where(ops.ReduceL1, "x axes"), keeps=ROUNDING)
 def l1_as_sum(b: Rewriter, op: ops.ReduceL1, x: Value, axes: Value) -> Value:
     return b(ops.ReduceSum(keep_dims=op.keep_dims), b(ops.Abs(), x), axes)
@@ -125,6 +134,7 @@ def topk_in_version_3(b: Rewriter, op: ops.TopK11, x: Value, k: Value) -> tuple[
 
 
 RULES = (
+    reduction_over_no_axis,
     l1_as_sum,
     any_as_all,
     product_by_halves,

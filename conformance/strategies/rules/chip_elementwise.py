@@ -35,8 +35,13 @@ def _integer_pair(g: Drawing) -> tuple[Value, Value]:
     return whole(g, shape, dtype), whole(g, shape[g.integer(0, len(shape)) :], dtype)
 
 
+def _computed(g: Drawing) -> Value:
+    """One element that is known only at run time."""
+    return g.reduce(ops.ReduceMax, g.input([2]), [0], keep_dims=g.flag())
+
+
 def _one_element(g: Drawing, *options: float) -> Value:
-    return g.mostly_const(np.full([1] * g.integer(0, 2), g.pick(*options), np.float32))
+    return _computed(g) if g.rarely() else g.const(g.pick(*options), DType.f32, [1] * g.flag())
 
 
 @cases_for(activations.abs_as_maximum)
@@ -53,17 +58,19 @@ def sign(g: Drawing) -> Value:
 def hard_sigmoid(g: Drawing) -> Value:
     if g.flag():
         return g(ops.HSigmoid(), g.input())
-    return g(ops.HardSigmoid(), g.input(), _one_element(g, 0.2, -1.5), _one_element(g, 0.5, 0))
+    return g(
+        ops.HardSigmoid(), g.input(g.shape(1)), _one_element(g, 0.2, -1.5), _one_element(g, 0.5, 0)
+    )
 
 
 @cases_for(activations.selu_as_elu)
 def selu(g: Drawing) -> Value:
-    return g(ops.Selu(), g.input(), _one_element(g, 1.673, -2), _one_element(g, 1.05, -3))
+    return g(ops.Selu(), g.input(g.shape(1)), _one_element(g, 1.673, -2), _one_element(g, 1.05, -3))
 
 
 @cases_for(activations.swish_as_sigmoid)
 def swish(g: Drawing) -> Value:
-    return g(ops.Swish(), g.input(), g.input([1] * g.integer(0, 2)))
+    return g(ops.Swish(), g.input(g.shape(1)), _computed(g))
 
 
 @cases_for(activations.prelu_as_sum)
@@ -195,6 +202,11 @@ def logic(g: Drawing) -> Value:
 
 def reduced(g: Drawing, kind: type[ops.Reduction], x: Value) -> Value:
     return g(kind(keep_dims=g.flag()), x, g.mostly(g.axes(x.rank), []))
+
+
+@cases_for(reductions.reduction_over_no_axis)
+def no_axis(g: Drawing) -> Value:
+    return g.reduce(g.pick(ops.ReduceL2, ops.ReduceL1, ops.ReduceMean, ops.ReduceMin), g.input(), [])
 
 
 @cases_for(reductions.l1_as_sum)

@@ -65,6 +65,11 @@ def repeated_integers(g: Drawing) -> Value:
     return g.broadcast(x, g.shape(0, 1) + [size if size > 1 else 3 for size in g.sizes(x)])
 
 
+@cases_for(refusals.tile_counts_every_axis)
+def tiled(g: Drawing) -> Value:
+    return g(ops.Tile(), g.input(g.shape(1, 3)), g.shape(1, 3))
+
+
 @cases_for(refusals.lengths_as_floats)
 def reversed_sequences(g: Drawing) -> Value:
     shape = g.shape(2)
@@ -95,6 +100,14 @@ def automatic_padding(g: Drawing) -> Value | list[Value]:
     return pool(g, 2, g.pick(ops.MaxPool, ops.AvgPool), auto_pad=how)
 
 
+@cases_for(windows.rows_as_pixels)
+def dense_on_rows(g: Drawing) -> Value:
+    (inputs, outputs), is_transposed = g.shape(2, 2), g.flag()
+    x = g.input([*g.shape(0, 2), g.pick(9, 12, 263, 300), inputs])
+    matrix = g.weights([outputs, inputs] if is_transposed else [inputs, outputs])
+    return g.matmul(x, matrix, transpose_b=is_transposed)
+
+
 @cases_for(windows.pad_kept_apart)
 def padded_pool(g: Drawing) -> Value:
     counts = [[0, 0, *g.integers(2, 0, 2)] for _ in range(2)]
@@ -112,6 +125,12 @@ def raised_rank(g: Drawing) -> Value:
     x = g.input(g.shape(0, 3))
     constant = g.weights([g.mostly(1, 2), *[1] * x.rank])
     return g(g.pick(ops.Add(), ops.Multiply(), ops.Divide()), *g.either_order(x, constant))
+
+
+@cases_for(miscompiles.slopes_on_an_image)
+def channel_slopes(g: Drawing) -> Value:
+    shape = g.pick(g.shape(3, 3), g.shape(5, 6))
+    return g(ops.PRelu(), g.input(shape), g.weights([shape[1], *[1] * (len(shape) - 2) * g.flag()]))
 
 
 def _faint_layer(g: Drawing) -> Value:

@@ -3,8 +3,9 @@
 from mo import ops
 from mo.ir import Node, Op, Value
 from mo.rewrite import BITS, ROUNDING, Rewriter, rule
-from mo.target.patterns import Where
-from mo.target.phrases import affine
+from mo.target.activations import has_channel_slopes
+from mo.target.patterns import Fixed, Where
+from mo.target.phrases import affine, around, dims, shaped
 
 
 @rule(Where(ops.LRN, "x axes", lambda op, *_: op.bias > 0 and op.bias % 1), keeps=ROUNDING)
@@ -25,4 +26,16 @@ def rank_raised_by_unsqueeze(b: Rewriter, node: Node) -> Value:
     return b(node.op, *(b.unsqueeze(x, range(rank - x.rank)) for x in node.inputs))
 
 
-RULES = (lrn_with_a_whole_bias, rank_raised_by_unsqueeze)
+def _has_slopes_off_an_image(op: ops.PRelu, x: Value, slope: Value) -> bool:
+    return x.rank not in (2, 4) and slope.type.size != 1 and has_channel_slopes(op, x, slope)
+
+
+@rule(Fixed(ops.PRelu, "x slope", _has_slopes_off_an_image), keeps=BITS)
+def slopes_on_an_image(b: Rewriter, op: ops.PRelu, x: Value, slope: Value) -> Value:
+    """At other ranks, the stage takes some other axis for the channels."""
+    batch, channels, rest = around(x, 1)
+    image = b(op, shaped(b, x, [batch, channels, 1, rest]), slope.data.ravel())
+    return shaped(b, image, dims(x))
+
+
+RULES = (lrn_with_a_whole_bias, rank_raised_by_unsqueeze, slopes_on_an_image)

@@ -84,6 +84,12 @@ def repeat_by_gather(b: Rewriter, node: Node, x: Value) -> Value:
     return x
 
 
+@rule(Fixed(ops.Tile, "x counts", with_constants, lambda op, x, n: n.data.size != x.rank), keeps=BITS)
+def tile_counts_every_axis(b: Rewriter, op: Op, x: Value, counts: Value) -> Value:
+    missing = counts.data.size - x.rank
+    return b(op, b.unsqueeze(x, range(missing)), [*[1] * -missing, *counts.ints()])
+
+
 def _pad_is_refused(op: ops.Pad, x: Value, begin: Value, end: Value, *fill: Value) -> bool:
     is_finite = all(value.known is not None and np.isfinite(value.known) for value in fill)
     pads_batch = x.rank == 4 and (begin.ints()[0] or end.ints()[0])
@@ -155,6 +161,7 @@ RULES = (
     integer_reduction_by_halves,
     bounds_kept_apart,
     repeat_by_gather,
+    tile_counts_every_axis,
     refused_pad_as_concat,
     lengths_as_floats,
     gather_axis_from_the_front,

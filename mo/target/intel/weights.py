@@ -10,10 +10,9 @@ from mo import ops
 from mo.ir import Array, Node, Op, Value
 from mo.ops.convolution import Forward, Transposed
 from mo.rewrite import ROUNDING, VALUES, Rewriter, rule
-from mo.target import activations
 from mo.target.intel.phrases import fenced
 from mo.target.patterns import Fixed, Where, on_floats, with_constants
-from mo.target.phrases import dims
+from mo.target.phrases import affine, dims
 
 _WEIGHTED = (Forward, Transposed, ops.MatMul)
 _LARGEST_SHIFT = 9
@@ -62,9 +61,7 @@ def _slope_would_vanish(op: Op, x: Value, slope: Value) -> bool:
 @rule(Fixed(ops.PRelu, "x slope", with_constants, _slope_would_vanish), keeps=ROUNDING)
 def small_slope_off_the_engine(b: Rewriter, x: Value, slope: Value) -> Value:
     """The engine stores a lone slope, divided by the gain, in FP16."""
-    if x.rank == 4 and dims(x)[1] > 1:
-        return b(ops.PRelu(), x, b.const(slope.data.item(), x.dtype, [dims(x)[1]]))
-    return activations.two_slopes(b, x, slope)
+    return b.maximum(x, affine(b, x, slope.data.item()))
 
 
 def _bias_would_saturate(op: Op, *operands: Value) -> bool:

@@ -13,6 +13,9 @@ from mo.target import movement, windows
 from mo.target.patterns import Fixed, none_empty, on_floats
 from mo.target.phrases import dims, padded, regrouped, shaped, take, ungrouped
 
+_MOST_ROWS_APART = 8
+_WIDEST_IMAGE = 256  # the engine cannot take some wider ones
+
 
 def _is_volume(op: Op, x: Value, *rest: Value) -> bool:
     return x.rank == 5
@@ -139,7 +142,24 @@ def unsafe_deconvolution_as_convolution(b: Rewriter, node: Node, op: Transposed)
     return windows.spread_and_convolve(b, node, op)
 
 
+def _is_dense_on_many_rows(op: ops.MatMul, x: Value, weights: Value) -> bool:
+    is_dense = weights.known is not None and weights.rank == 2 and not op.transpose_a
+    return is_dense and x.known is None and math.prod(dims(x)[:-1]) > _MOST_ROWS_APART
+
+
+@rule(Fixed(ops.MatMul, "x weights", on_floats, none_empty, _is_dense_on_many_rows), keeps=ROUNDING)
+def rows_as_pixels(b: Rewriter, node: Node, op: ops.MatMul, x: Value, weights: Value) -> Value:
+    """A dense layer is repeated for each row, where one 1 x 1 convolution serves them all."""
+    matrix = weights.data if op.transpose_b else weights.data.T
+    (outputs, inputs), rows = matrix.shape, math.prod(dims(x)[:-1])
+    width = max(size for size in range(1, _WIDEST_IMAGE + 1) if rows % size == 0)
+    image = regrouped(b, x, [rows, inputs], [1, 0], [1, inputs, rows // width, width])
+    y = b(ops.Convolution(strides=(1, 1)), image, matrix[..., None, None])
+    return ungrouped(b, y, [rows, outputs], [1, 0], dims(node.outputs[0]))
+
+
 RULES = (
+    rows_as_pixels,
     volume_convolution_as_planes,
     volume_pool_as_planes,
     padding_made_explicit,
