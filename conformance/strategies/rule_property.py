@@ -120,9 +120,11 @@ def _on_every_fp16(graph: Graph) -> tuple[Graph, dict[str, Array]] | None:
         if not (is_scalar or is_float_input or is_elementwise):
             return None
     b, inputs, values = Builder(), {}, every_fp16()
+    # One rank for all, or broadcasting would pair every value with every other.
+    rank = max((value.rank for value in graph.inputs.values()), default=0)
     for name, value in graph.inputs.items():
         with np.errstate(all="ignore"):
-            inputs[name] = values.astype(value.dtype.numpy).reshape(-1, *(1,) * (value.rank - 1))
+            inputs[name] = values.astype(value.dtype.numpy).reshape(-1, *(1,) * (rank - 1))
         b.parameter(name, TensorType.of(inputs[name]))
         values = np.random.default_rng(len(inputs)).permutation(values)
     results = b.inline(graph, b.inputs.values())

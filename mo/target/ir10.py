@@ -1,5 +1,6 @@
 """IR 10, the one form that every OpenVINO release reads: fixed shapes, and opsets 1 to 7."""
 
+import math
 from collections.abc import Iterator
 
 from mo import ops
@@ -7,7 +8,7 @@ from mo.errors import Blocker, Refusal
 from mo.ir import Graph, Node, Op, Value
 from mo.ir.graph import ancestors, bodies
 from mo.ir.shapes import axes_of
-from mo.rewrite import BITS, Rewriter, Rule, rewrite, rule
+from mo.rewrite import BITS, VALUES, Rewriter, Rule, rewrite, rule
 from mo.rules import folding
 from mo.target import (
     activations,
@@ -19,7 +20,7 @@ from mo.target import (
     sampling,
     windows,
 )
-from mo.target.patterns import Where, only_where
+from mo.target.patterns import Where, on_floats, only_where
 from mo.target.phrases import is_non_negative
 
 _NEWEST_OPSET = 7
@@ -58,6 +59,14 @@ def gather_in_first_version(b: Rewriter, node: Node) -> Value:
     return b(ops.Gather1() if isinstance(node.op, ops.Gather) else ops.GatherND5(), *node.inputs)
 
 
+@rule(Where(ops.Clamp, "x", on_floats, lambda op, x: math.inf in (-op.min, op.max)), keeps=VALUES)
+def open_clamp_as_one_bound(b: Rewriter, op: ops.Clamp, x: Value) -> Value:
+    """Old readers take "inf" for 0, without a word."""
+    if op.min > -math.inf:
+        return b.maximum(x, op.min)
+    return b.minimum(x, op.max) if op.max < math.inf else x
+
+
 def _is_too_new(op: Op, *operands: Value) -> bool:
     return op.opset > _NEWEST_OPSET
 
@@ -78,7 +87,7 @@ _BORROWED = (
     indexing.scatter_elements_in_stage_forms,
 )
 
-RULES: tuple[Rule, ...] = (slice_as_strided_slice, gather_in_first_version)
+RULES: tuple[Rule, ...] = (slice_as_strided_slice, gather_in_first_version, open_clamp_as_one_bound)
 
 
 def lower_to_ir10(graph: Graph) -> Graph:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, DType, Node, Value
-from mo.rewrite import ROUNDING, VALUES, Declined, Rewriter, rule
+from mo.rewrite import ROUNDING, Declined, Rewriter, rule
 from mo.target.patterns import Where, with_constants
 from mo.target.phrases import affine, clamped
 
@@ -56,8 +56,9 @@ def _undoes_quantising(op: ops.Convert, stored: Value) -> bool:
     return are_floats and stored.dtype.bits >= 8 and _is_whole_and_within(source, stored.dtype)
 
 
-@rule(Where(ops.Convert, "stored", _undoes_quantising), keeps=VALUES)
+@rule(Where(ops.Convert, "stored", _undoes_quantising), keeps=ROUNDING)
 def quantised_stays_float(b: Rewriter, op: ops.Convert, stored: Value) -> Value:
+    """A NaN, of which an integer type makes any number at all, now stays a NaN."""
     return b.convert(stored.node.inputs[0], op.destination_type)
 
 

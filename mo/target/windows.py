@@ -132,7 +132,7 @@ def _where_the_maximum_is(b: Rewriter, op: ops.MaxPool8, x: Value, best: Value) 
     return b.convert(found, op.index_element_type)
 
 
-@rule(Fixed(ops.MaxPool8, "x"), keeps=VALUES)
+@rule(Fixed(ops.MaxPool8, "x"), keeps=ROUNDING)  # which index a NaN gives is not kept
 def max_pool_in_version_1(b: Rewriter, node: Node, op: ops.MaxPool8, x: Value) -> list[Value]:
     window, indices = op.window(x), node.outputs[1]
     if set(window.dilations) == {1}:

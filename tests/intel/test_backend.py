@@ -160,7 +160,9 @@ def test_the_edges_are_the_models_own():
     blob = vpu.compile_model(graph, backend="intel")
     assert [port.name for port in blob.inputs] == ["z é", "a,b"]
     assert [port.name for port in blob.outputs] == list(graph.outputs)
-    assert error(blob.to_bytes(), graph, {"z é": normal([2, 6]), "a,b": normal([2, 6], seed=1)}) < 2e-3
+    assert (
+        error(blob.to_bytes(), graph, {"z é": normal([2, 6]), "a,b": normal([2, 6], seed=1)}) < 2e-3
+    )
 
 
 def test_the_settings_reach_the_blob():

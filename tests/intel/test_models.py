@@ -74,5 +74,7 @@ def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
 @pytest.mark.parametrize("folder", SMALL, ids=label)
 def test_a_small_model_reaches_a_right_blob(folder):
     graph = mo.convert_model(next(folder.glob("model.[ox]*")))
-    got = simulated(vpu.compile_model(graph, backend="intel"), graph, tensors(folder / "io.npz", "in:"))
+    got = simulated(
+        vpu.compile_model(graph, backend="intel"), graph, tensors(folder / "io.npz", "in:")
+    )
     assert_close(got, tensors(folder / "io.npz", "out:"), 1e-2, strict=False)

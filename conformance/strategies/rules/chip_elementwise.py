@@ -20,7 +20,14 @@ cases_for(activations.tanh_gelu_as_sigmoid)(_one_operand(ops.Gelu(approximation_
 cases_for(trigonometry.hyperbolic_as_exp)(_one_operand(ops.Sinh(), ops.Cosh()))
 cases_for(trigonometry.arc_as_polynomial)(_one_operand(ops.Atan(), ops.Asin(), ops.Acos()))
 cases_for(trigonometry.area_as_log)(_one_operand(ops.Asinh(), ops.Acosh(), ops.Atanh()))
-cases_for(trigonometry.circular_as_polynomial)(_one_operand(ops.Sin(), ops.Cos(), ops.Tan()))
+
+
+@cases_for(trigonometry.circular_as_polynomial)
+def circular(g: Drawing) -> Value:
+    op, x = g.pick(ops.Sin(), ops.Cos(), ops.Tan()), g.input()
+    # Tan is a quotient, for which no bound holds where the phase is less sure than the cosine is
+    # large. Among all FP16 values there are such, so it is drawn away from its poles.
+    return g(op, g(ops.Clamp(min=-1.5, max=1.5), x) if isinstance(op, ops.Tan) else x)
 
 
 def whole(g: Drawing, shape: list[int] | None = None, dtype: DType = DType.i32) -> Value:
@@ -206,7 +213,9 @@ def reduced(g: Drawing, kind: type[ops.Reduction], x: Value) -> Value:
 
 @cases_for(reductions.reduction_over_no_axis)
 def no_axis(g: Drawing) -> Value:
-    return g.reduce(g.pick(ops.ReduceL2, ops.ReduceL1, ops.ReduceMean, ops.ReduceMin), g.input(), [])
+    return g.reduce(
+        g.pick(ops.ReduceL2, ops.ReduceL1, ops.ReduceMean, ops.ReduceMin), g.input(), []
+    )
 
 
 @cases_for(reductions.l1_as_sum)

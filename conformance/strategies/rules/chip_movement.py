@@ -82,6 +82,11 @@ def sliced(g: Drawing) -> Value:
     return g(ops.Slice(), x, *(g.mostly_const(bound) for bound in _bounds(g, len(axes))), axes)
 
 
+@cases_for(ir10.open_clamp_as_one_bound)
+def open_clamp(g: Drawing) -> Value:
+    return g(ops.Clamp(min=g.pick(-math.inf, -1), max=g.pick(math.inf, 2)), g.input(dynamic=True))
+
+
 def pad(g: Drawing, kind: type[ops.Pad], lowest: int, shape: list[int]) -> Value:
     x, mode = data(g, shape), g.pick("constant", "edge", "reflect", "symmetric")
     fill = [g.mostly_const(np.array(7, x.dtype.numpy))] * (mode == "constant" and g.flag())

@@ -120,6 +120,17 @@ def lrn(g: Drawing) -> Value:
     return g(lrn_op(g), g.input(g.shape(4, 4)), g.pick([1], [2, 3]))
 
 
+@cases_for(miscompiles.zeros_without_eps)
+def tiny_eps(g: Drawing) -> Value:
+    x = g.input(g.shape(4, 4))
+    if g.rarely():
+        return g(ops.GRN(bias=1e-12), x)
+    op = g.pick(
+        ops.NormalizeL2(eps=1e-12, eps_mode="add"), ops.MVN(eps=1e-9, eps_mode="outside_sqrt")
+    )
+    return g(op, x, g.pick([1], [2, 3]))
+
+
 @cases_for(miscompiles.rank_raised_by_unsqueeze)
 def raised_rank(g: Drawing) -> Value:
     x = g.input(g.shape(0, 3))

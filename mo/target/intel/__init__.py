@@ -3,15 +3,16 @@
 from mo.errors import Refusal
 from mo.ir import Graph
 from mo.rewrite import Rule, rewrite
-from mo.target import chip, integers
+from mo.target import chip, integers, ir10
 from mo.target.intel import miscompiles, refusals, support, weights, windows
 from mo.target.intel.batch import with_batch_settled
-from mo.target.intel.edges import with_anchored_outputs
+from mo.target.intel.edges import with_anchored_outputs, without_unread_inputs
 from mo.target.intel.precision import in_chip_types, too_wide
 from mo.target.ir10 import lower_to_ir10, require_fixed_inputs
 
 RULES: tuple[Rule, ...] = (
     *integers.STAGE_TYPES,
+    ir10.open_clamp_as_one_bound,  # early, since it can leave two bounds in a row
     *refusals.RULES,
     *windows.RULES,
     *miscompiles.RULES,
@@ -31,5 +32,5 @@ def for_intel(graph: Graph, default_settings: bool = True) -> Graph:
     graph = rewrite(in_chip_types(graph), rules)
     if blockers := blockers + list(support.blockers(graph)):
         raise Refusal("Intel's Myriad compiler cannot take this model:", blockers)
-    graph = with_anchored_outputs(graph)
+    graph = with_anchored_outputs(without_unread_inputs(graph))
     return lower_to_ir10(with_batch_settled(graph) if default_settings else graph)

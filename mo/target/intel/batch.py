@@ -36,7 +36,7 @@ def with_batch_settled(graph: Graph) -> Graph:
         return graph
     (batch,) = batches
     places = dict.fromkeys(graph.inputs.values(), _Place(0))
-    for node in graph.nodes[len(shapes) :]:
+    for node in graph.nodes[len(graph.inputs) :]:
         if any(value in places for value in node.inputs):
             if (place := _traced(node, places, batch)) is None:
                 return _pinned(graph, f"{node.origin} does not keep the items apart")

@@ -2,8 +2,10 @@
 
 from mo import ops
 from mo.builder import Builder
+from mo.console import notice
+from mo.errors import quoted
 from mo.ir import DType, Graph, Value
-from mo.target.intel.phrases import fenced
+from mo.target.intel.phrases import fenced, is_read
 
 
 def with_anchored_outputs(graph: Graph) -> Graph:
@@ -15,6 +17,14 @@ def with_anchored_outputs(graph: Graph) -> Graph:
             value = fenced(Builder(value.node.name, value.node.provenance), value)
         outputs[name] = value
     return graph.with_outputs(outputs)
+
+
+def without_unread_inputs(graph: Graph) -> Graph:
+    unread = [name for name, value in graph.inputs.items() if not is_read(graph, value)]
+    if unread:
+        notice(f"no output depends on {quoted(unread)}, so the blob will have no such input")
+    inputs = {name: value for name, value in graph.inputs.items() if name not in unread}
+    return Graph(inputs, graph.outputs, graph.name)
 
 
 def _may_lose_its_name(value: Value) -> bool:

@@ -2,10 +2,12 @@
 
 from mo import ops
 from mo.ir import Node, Op, Value
-from mo.rewrite import BITS, ROUNDING, Rewriter, rule
+from mo.rewrite import BITS, ROUNDING, Declined, Rewriter, rule
 from mo.target.activations import has_channel_slopes
 from mo.target.patterns import Fixed, Where
 from mo.target.phrases import affine, around, dims, shaped
+
+_SMALLEST_ATTRIBUTE = 1e-8  # attributes pass through text with eight decimals
 
 
 @rule(Where(ops.LRN, "x axes", lambda op, *_: op.bias > 0 and op.bias % 1), keeps=ROUNDING)
@@ -38,4 +40,25 @@ def slopes_on_an_image(b: Rewriter, op: ops.PRelu, x: Value, slope: Value) -> Va
     return shaped(b, image, dims(x))
 
 
-RULES = (lrn_with_a_whole_bias, rank_raised_by_unsqueeze, slopes_on_an_image)
+def _eps_is_lost(op: ops.NormalizeL2 | ops.GRN | ops.MVN, *operands: Value) -> bool:
+    eps = op.bias if isinstance(op, ops.GRN) else op.eps
+    divides = not isinstance(op, ops.MVN) or op.normalize_variance
+    return divides and 0 < eps < _SMALLEST_ATTRIBUTE
+
+
+@rule(Where((ops.NormalizeL2, ops.GRN, ops.MVN), "x", _eps_is_lost), keeps=ROUNDING)
+def zeros_without_eps(b: Rewriter, node: Node, op: Op, x: Value) -> Value | Declined:
+    """So small an eps becomes 0. All that it does in FP16 is to keep 0 / 0 from being NaN."""
+    (result,) = node.outputs
+    if isinstance(op, ops.MVN):
+        x = b(op.replace(normalize_variance=False), *node.inputs)
+    if not b.is_output(result) and all(map(_guards_zeros, b.readers(result))):
+        return Declined("it is guarded already")
+    return b.select(b(ops.Equal(), x, 0), 0, result)
+
+
+def _guards_zeros(node: Node) -> bool:
+    return isinstance(node.op, ops.Select) and isinstance(node.inputs[0].op, ops.Equal)
+
+
+RULES = (zeros_without_eps, lrn_with_a_whole_bias, rank_raised_by_unsqueeze, slopes_on_an_image)

@@ -84,7 +84,9 @@ def repeat_by_gather(b: Rewriter, node: Node, x: Value) -> Value:
     return x
 
 
-@rule(Fixed(ops.Tile, "x counts", with_constants, lambda op, x, n: n.data.size != x.rank), keeps=BITS)
+@rule(
+    Fixed(ops.Tile, "x counts", with_constants, lambda op, x, n: n.data.size != x.rank), keeps=BITS
+)
 def tile_counts_every_axis(b: Rewriter, op: Op, x: Value, counts: Value) -> Value:
     missing = counts.data.size - x.rank
     return b(op, b.unsqueeze(x, range(missing)), [*[1] * -missing, *counts.ints()])

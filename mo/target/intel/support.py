@@ -6,6 +6,7 @@ from mo import ops
 from mo.errors import Blocker
 from mo.ir import Graph, Node, Op
 from mo.ops.convolution import Forward, Transposed
+from mo.target.intel.phrases import is_read
 from mo.target.ir10 import blocker, loses_its_shape
 
 _ANY_TYPE: tuple[type[Op], ...] = (
@@ -47,6 +48,9 @@ _WITH_CONSTANTS: dict[type[Op], str] = {
 def blockers(graph: Graph) -> Iterator[Blocker]:
     if all(value.known is not None for value in graph.outputs.values()):
         yield from (Blocker(name, "output", "it depends on no input") for name in graph.outputs)
+    for name, value in graph.outputs.items():
+        if value.type.size == 0:
+            yield Blocker(name, "output", "a blob cannot hold an empty tensor")
     for node in graph.nodes:
         if cause := _cause(node) or _selection_cause(graph, node):
             yield blocker(node, cause, _cut(node))
@@ -60,8 +64,6 @@ def _cause(node: Node) -> str | None:
         return f"there is no stage for {kind}, nor a way to spell this one in others"
     if isinstance(op, _FLOATS_ONLY) and not node.inputs[0].dtype.is_float:
         return f"the stage for {kind} takes only floats"
-    if any(value.type.size == 0 and value.known is None for value in node.outputs):
-        return "a blob cannot hold an empty tensor"
     for needy, what in _WITH_CONSTANTS.items():
         if isinstance(op, needy) and any(value.known is None for value in node.inputs[1:]):
             return f"its {what} must be constant"
@@ -78,7 +80,7 @@ def _selection_cause(graph: Graph, node: Node) -> str | None:
         return "the stage cannot sort boxes across classes"
     if any(value.known is None or value.known.any() for value in sigma):
         return "the stage has no soft suppression"
-    if graph.readers[scores] or scores in graph.outputs.values():
+    if is_read(graph, scores):
         return "the stage does not give the scores of the boxes"
     return None
 
