@@ -174,8 +174,8 @@ def fourier(g: Drawing) -> Value:
     return g(g.pick(ops.DFT(), ops.IDFT()), x, axes, *sizes)
 
 
-def recurrence(g: Drawing, is_sequence: bool) -> list[Value]:
-    family = g.pick("LSTM", "GRU", "RNN")
+def recurrence(g: Drawing, is_sequence: bool, family: str = "") -> list[Value]:
+    family = family or g.pick("LSTM", "GRU", "RNN")
     kind = getattr(ops, family + ("Sequence" if is_sequence else "Cell"))
     batch, steps, features, hidden = g.integers(4, 1, 3)
     attributes: dict[str, Any] = {"hidden_size": hidden, "clip": g.mostly(0, 0.7)}
@@ -228,6 +228,6 @@ def loop(g: Drawing) -> list[Value]:
     is_small = b(ops.Less(), b.reduce(ops.ReduceMax, total, range(x.rank)), 12)
     outputs = {"proceed": is_small if may_stop else b.const(True), "total": total}
     axes = [] if may_stop else [g.integer(0, x.rank - 1)]
-    op = ops.Loop(body=b.graph(outputs | {"piece": total for _ in axes}), concat_axes=axes)
+    op = ops.Loop(body=b.graph(outputs | ({"piece": total} if axes else {})), concat_axes=axes)
     starts = g.fed(not g.rarely()) if may_stop else g.const(True)
     return list(g.node(op, g.integer(1, 4), starts, x, g.input(g.sizes(x), DType.i32)).outputs)

@@ -14,7 +14,7 @@ from mo.target.intel import miscompiles, refusals, weights, windows
 cases_for(refusals.gather_axis_from_the_front)(lambda g: gather(g, elements=True))
 cases_for(refusals.refused_pad_as_concat)(lambda g: pad(g, ops.Pad, 0, g.shape(1, 4)))
 cases_for(refusals.matmul_with_one_batch_axis)(lambda g: matrices(g, g.shape(3, 3), DType.f32))
-cases_for(refusals.sequence_unrolled)(lambda g: recurrence(g, is_sequence=True))
+cases_for(refusals.batched_sequence_unrolled)(lambda g: recurrence(g, is_sequence=True))
 cases_for(windows.volume_convolution_as_planes)(lambda g: convolution(g, 3))
 cases_for(windows.volume_pool_as_planes)(lambda g: pool(g, 3, g.pick(ops.MaxPool, ops.AvgPool)))
 cases_for(windows.average_of_whole_kernels)(lambda g: pool(g, 2, ops.AvgPool))
@@ -90,6 +90,12 @@ def suppression(g: Drawing) -> Value:
     boxes, scores = (g.rng.random(s, np.float32) for s in ([1, 6, 4], [1, g.mostly(1, 2), 6]))
     limits = g.const(g.integer(1, 6)), g.const(g.pick(0.2, 0.6)), g.const(0.1)
     return g(ops.NonMaxSuppression(), g.fed(boxes), g.fed(scores), *limits)
+
+
+@cases_for(refusals.unread_results_kept_alive)
+def lstm_in_part(g: Drawing) -> list[Value]:
+    results = recurrence(g, is_sequence=g.flag(), family="LSTM")
+    return g.pick(results[:1], results[1:], results)
 
 
 @cases_for(windows.padding_made_explicit)

@@ -1,5 +1,6 @@
 """Forms that Intel's compiler refuses, or crashes on, restated in forms that it takes."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from mo import ops
 from mo.ir import DType, Node, Op, Value
 from mo.ir.shapes import axes_of
 from mo.ops.recurrent import Unrolled
-from mo.rewrite import BITS, ROUNDING, VALUES, Rewriter, rule
+from mo.rewrite import BITS, ROUNDING, VALUES, Declined, Rewriter, rule
 from mo.target import movement, recurrent
 from mo.target.intel.phrases import fenced, is_run_time_scalar
 from mo.target.patterns import Fixed, Where, on_floats, on_integers, unless, with_constants
@@ -151,9 +152,30 @@ def one_class_needs_no_sorting(b: Rewriter, node: Node, op: Op) -> tuple[Value, 
     return b.node(op.replace(sort_result_descending=False), *node.inputs).outputs
 
 
-@rule(Fixed(Unrolled), keeps=ROUNDING)
-def sequence_unrolled(b: Rewriter, node: Node, op: Unrolled) -> list[Value]:
+@rule(Fixed(Unrolled, "", lambda op, x, *_: dims(x)[0] > 1), keeps=ROUNDING)
+def batched_sequence_unrolled(b: Rewriter, node: Node, op: Unrolled) -> list[Value]:
+    """The stage does not say whether time or the batch comes first."""
     return recurrent.by_directions(b, node, op, unroll=True)
+
+
+_NEEDING_EVERY_RESULT = (
+    ops.LSTMCell,
+    ops.LSTMSequence,
+    ops.ExperimentalDetectronROIFeatureExtractor,
+)
+
+
+@rule(Fixed(_NEEDING_EVERY_RESULT), keeps=BITS)
+def unread_results_kept_alive(b: Rewriter, node: Node) -> list[Value] | Declined:
+    """All the results are joined into one tensor, from which the readers cut theirs."""
+    if all(b.readers(result) or b.is_output(result) for result in node.outputs):
+        return Declined("every result is read")
+    joined = b.concat([b.reshape(result, [-1]) for result in node.outputs], 0)
+    ends = np.cumsum([0, *(math.prod(dims(result)) for result in node.outputs)]).tolist()
+    return [
+        shaped(b, b.slice(joined, 0, start, stop), dims(result))
+        for result, (start, stop) in zip(node.outputs, itertools.pairwise(ends), strict=True)
+    ]
 
 
 RULES = (
@@ -170,5 +192,6 @@ RULES = (
     decoder_item_by_item,
     matmul_with_one_batch_axis,
     one_class_needs_no_sorting,
-    sequence_unrolled,
+    batched_sequence_unrolled,
+    unread_results_kept_alive,
 )
