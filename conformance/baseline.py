@@ -44,7 +44,8 @@ def hold_to_baseline(report: Report, path: StrPath, update: bool = False) -> str
 
 def _snapshot(report: Report) -> Snapshot:
     blob = report.blob
-    graph = report.repair.graph if report.repair else report.graph
+    # Provenance is left out: it counts positions, so one new node would change every line.
+    lines = to_text(report.graph, digests=True).splitlines()
     errors = {level.name: level.max_error for level in report.levels}
     return {
         "format": FORMAT,
@@ -54,7 +55,7 @@ def _snapshot(report: Report) -> Snapshot:
         "memory": {"constant bytes": len(blob.constants), "scratch bytes": blob.bss_size}
         if blob
         else {},
-        "graph": to_text(graph, digests=True).splitlines(),
+        "graph": [line.partition(' @ {"')[0] for line in lines],
         "stages": listing(blob, addresses=False).splitlines() if blob else [],
     }
 

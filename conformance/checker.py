@@ -70,7 +70,7 @@ def check(
     if inputs is not None and input_range is not None:
         raise ModelError("--inputs and --input_range were both given", hint="just one of them")
     settings = Settings(**compiling)
-    subject = Subject(model, Options.from_keywords(options))
+    subject = Subject(model, Options.from_keywords(options), inputs)
     chosen = SILICONS[silicon] if isinstance(silicon, str) else silicon
     run = _Run(subject, settings, tolerance, chosen)
     if blob is not None:

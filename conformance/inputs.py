@@ -59,6 +59,15 @@ def given_cases(data: Data, wanted: Mapping[str, Wanted], bgr: bool = False) -> 
     return [Case(f"sample {i}", functools.partial(load, item)) for i, item in enumerate(listed)]
 
 
+def shapes_in(data: Data, names: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """The shapes that the first sample has for these inputs; none if it is not for them."""
+    try:
+        sample = given_cases(data, dict.fromkeys(names, Wanted(np.float64, None)))[0].load()
+    except ModelError:
+        return {}
+    return {name: array.shape for name, array in sample.inputs.items()}
+
+
 def generated_cases(
     graph: Graph,
     wanted: Mapping[str, Wanted],

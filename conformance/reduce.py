@@ -90,7 +90,7 @@ class Reduction:
 
     def summary(self, folder: Path) -> str:
         return (
-            "reduced from {} to {} nodes, and from {:,} to {:,} input elements\n".format(
+            "reduced the nodes from {} to {}, and the input elements from {:,} to {:,}\n".format(
                 *self.nodes, *self.elements
             )
             + f"  {self.piece.culprit}\n"
@@ -114,7 +114,7 @@ def reduce(model: Model, inputs: Data | None = None, **keywords: Any) -> Reducti
     if culprit is None:
         raise ModelError("the check passes, so there is nothing to reduce", hint="other --inputs")
     options = Options(**{name: keywords[name] for name in Options._fields if name in keywords})
-    subject = Subject(model, options)
+    subject = Subject(model, options, inputs)
     sample = report.loaders[culprit.sample]().inputs
     settings = {name: keywords[name] for name in _KEPT if name in keywords}
     settings["levels"] = [culprit.level]

@@ -190,7 +190,7 @@ def _plain(item: Any) -> Any:
 
 def number_text(number: float) -> str:
     """Three digits, or all of them where a reader will compare with 2048 or 65504."""
-    return f"{number:.0f}" if 100 <= abs(number) < 1e7 else f"{number:.3g}"
+    return f"{number:.0f}" if 100 <= abs(number) < 1e7 else f"{number or 0:.3g}"
 
 
 def range_text(low: float | None, high: float | None) -> str:

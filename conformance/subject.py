@@ -7,12 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from conformance.graphs import varying
+from conformance.inputs import Data, shapes_in
 from conformance.reference import Original
 from conformance.runners import JudgeRefused
-from mo import ops
+from mo import ops, syntax
 from mo.builder import Builder
 from mo.convert import Model, apply_rules, import_model, model_path
-from mo.errors import ModelError, quoted, unknown_name
+from mo.errors import ModelError, Refusal, quoted, unknown_name
 from mo.formats.tensors import Sample
 from mo.ir import Array, Graph, TensorType
 from mo.ir.execute import execute
@@ -25,16 +26,27 @@ _ITSELF = "the imported graph"
 class Subject:
     """Inputs and outputs are those of the converted model, unless a method says otherwise."""
 
-    def __init__(self, model: Model, options: Options) -> None:
+    def __init__(self, model: Model, options: Options, data: Data | None = None) -> None:
+        """`data` supplies the shapes of inputs for which the model states none."""
+        self.notes: list[str] = []
+        try:
+            self.imported = import_model(model, options)
+        except Refusal as refusal:
+            names = [blocker.node for blocker in refusal.blockers if blocker.op == "input"]
+            shapes = shapes_in(data, names) if data is not None and names else {}
+            if not shapes or options.input_shape:
+                raise
+            others = [entry for entry in syntax.items(options.input) if entry not in names]
+            options = options._replace(input=[*others, *shapes.items()])
+            self.imported = import_model(model, options)
+            self.notes.append(f"the shape of {quoted(names)} is taken from the data")
         self.options = options
-        self.imported = import_model(model, options)
         self.name = self.imported.name
         if model is None or isinstance(model, str | os.PathLike):
             self.name = model_path(model, options).name
         self.preprocessing = Preprocessing(self.imported, options)
         #: With the preprocessing, but with no rewrite: each node is still one of the user's.
         self.baked = self.preprocessing.bake()
-        self.notes: list[str] = []
         self.witnesses: dict[str, None] = {}  # of the expected outputs so far, as an ordered set
         self.original: Original | None = None
         if source := Original.source_of(model, options):

@@ -79,7 +79,7 @@ def first_fault(
 
 
 def spilt_upstream(victim: Node, emulation: Emulation) -> Culprit | None:
-    """The overflow that feeds a node. Its infinities may be harmless to it, but not to its stages."""
+    """The overflow that feeds a node. Infinities that suit the op may not suit its stages."""
     node = victim
     while spilt := [v.node for v in node.inputs if emulation.errors.get(v.node) == math.inf]:
         node = spilt[0]

@@ -57,7 +57,8 @@ def limit_text(limit: tuple[float, float]) -> str:
 
 
 def headroom_text(row: NodeRow) -> str:
-    return f'{number_text(row.headroom or 0)}x at {row.op} "{row.name}" ({range_text(row.low, row.high)})'
+    span = range_text(row.low, row.high)
+    return f'{number_text(row.headroom or 0)}x at {row.op} "{row.name}" ({span})'
 
 
 def _level_lines(level: Level) -> list[str]:

@@ -186,7 +186,7 @@ class _Scaler:
             least = extent.smallest if group.is_delicate else extent.quietest
             size = f"sinks to {least if math.isfinite(least) else 0:.3g}"
         others = len(group.members) - 1
-        company = f", as {'is' if others == 1 else 'are'} {others} tied to it" if others else ""
+        company = f", with {others} more tensor{'s' * (others > 1)}" if others else ""
         what = f"{size}, and is stored times 2^{group.exponent}{company}"
         self.changes.append(Change.at(reason.node, what))
 

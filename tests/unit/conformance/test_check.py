@@ -124,6 +124,14 @@ def test_free_sizes_come_from_the_data_or_are_refused(net):
         conformance.check(net.onnx)
 
 
+def test_a_shape_that_the_model_does_not_state_comes_from_the_data(net):
+    net.onnx.graph.input[0].type.tensor_type.ClearField("shape")
+    report = conformance.assert_conforms(net.onnx, net.data)
+    assert (report.reference, report.graph.inputs["x"].shape) == ("onnxruntime", (1, 3, 8, 8))
+    with pytest.raises(ModelError, match="shape is not stated"):
+        conformance.check(net.onnx)
+
+
 def test_a_model_that_the_chip_cannot_run_never_passes_in_silence():
     net = Net()
     model = net.model(net.Unique(net.input("x", net.normal(2, 2))))

@@ -131,7 +131,7 @@ def test_reduction_leaves_one_node_and_a_test_that_fails(run, broken, suffix):
     if suffix == ".xml":
         mo.save_model(mo.convert_model(broken[0]), model)
     status, output = run("reduce", model, *broken[1:], "-o", "small")
-    assert (status, "to 1 nodes, and from 3,072 to 1 input" in output) == (0, True)
+    assert (status, "to 1, and the input elements from 3,072 to 1\n" in output) == (0, True)
     if suffix == ".onnx":
         onnx.checker.check_model("small/model.onnx", full_check=True)
     with pytest.raises(AssertionError, match='"culprit": overflow'):
