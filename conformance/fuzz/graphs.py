@@ -11,7 +11,7 @@ from onnx import ModelProto, NodeProto, helper, numpy_helper
 from conformance.fuzz.protos import assemble, reads
 from conformance.fuzz.recipes import MOTIFS, RECIPES, Recipe
 from conformance.fuzz.sampler import FLOAT, DataType, Misfit, Sampler, Tensor, schema, type_proto
-from mo.errors import ModelError, Unsupported, unknown_name
+from mo.errors import ModelError, Unsupported, quoted, unknown_name
 
 _OPSETS = (13, 13, 14, 17, 17, 18, 18, 19, 21)
 _LATEST_OPSET = 24  # only for ops that need it
@@ -40,10 +40,10 @@ def known_ops(ops: Iterable[str] | str | None) -> tuple[str, ...]:
     if ops is not None and not names:
         raise ModelError("the list of ops is empty", hint="names such as Pad,MaxPool")
     for name in names:
-        if name not in RECIPES and onnx.defs.has(name):
-            raise Unsupported(f"no graphs can be drawn with {name}", hint="the other ops alone")
-        if name not in RECIPES:
+        if not onnx.defs.has(name):
             raise unknown_name("ONNX op", name, sorted(RECIPES))
+    if names and not any(name in RECIPES for name in names):
+        raise Unsupported(f"no graphs can be drawn with {quoted(names)}", hint="other ops, or none")
     return names
 
 
@@ -51,6 +51,7 @@ def random_model(
     rng: random.Random, ops: Sequence[str] = (), companions: bool = False
 ) -> ModelProto:
     """A model that ONNX's checker accepts. With no `ops`, it may use any that we can draw."""
+    ops = [op for op in ops if op in RECIPES]
     while True:
         plan = _plan(rng, ops, companions)
         needed = {op for recipe in plan for op in recipe.ops}

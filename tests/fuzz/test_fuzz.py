@@ -56,6 +56,11 @@ def test_bad_ops_are_refused(ops, message):
         search(lambda model: model, ops)
 
 
+def test_an_op_that_cannot_be_drawn_is_named_in_a_warning():
+    report = search(lambda model: model, "Relu,Loop", examples=5)
+    assert "no example with Loop could be run" in report.warnings
+
+
 USERS_MODULE = """
 import os
 
