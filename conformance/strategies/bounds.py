@@ -116,7 +116,10 @@ def _errors(
         is_exact = (content == np.round(content)) & (np.abs(content) < 256)
         return [np.where(is_exact, 0, _rounding(content, kind))]
     wide = [Bounded(_wide(o.value), o.error) for o in operands]
-    if op.elementwise or isinstance(op, TunedActivation):
+    if isinstance(op, TunedActivation):
+        parameters = (Bounded(value.reshape(()), error.reshape(())) for value, error in wide[1:])
+        return [_elementwise(op, [wide[0], *parameters], kind)]
+    if op.elementwise:
         return [_elementwise(op, wide, kind)]
     data = 1 if isinstance(op, _MONOTONE) else min(op.moves, len(wide))
     if data and not any(o.error.any() for o in wide[data:]):
