@@ -1,13 +1,14 @@
 """The `conformance` command."""
 
 import argparse
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from conformance.cases.command import add_ops_command
-from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command
+from conformance.cases.command import configure_ops
+from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command, subcommand_parser
 from mo.errors import ModelError
 from mo.formats.files import replacing
 from mo.options import add_model_arguments, model_keywords, spellings
@@ -19,7 +20,9 @@ _EXAMPLES = """\
   conformance check net.onnx --inputs io.npz --repair --baseline net.baseline.json
   conformance reduce net.onnx --inputs io.npz -o reduced
   conformance fuzz --transform my_passes:optimise --ops Pad,MaxPool -o found
-  conformance ops
+  conformance ops Conv Resize caffe
+  conformance ops Softmax --run
+  conformance ops --junit shard1.xml shard2.xml
 """
 
 #: The options that go to `check` as they are, if they were given.
@@ -33,22 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     description = "Check that a model still computes the same once converted and compiled."
     parser = command_parser("conformance", description, _EXAMPLES)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
-        examples = [line for line in _EXAMPLES.splitlines() if line.split()[1] == name]
-        return commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog="\n".join(["examples:", *examples]),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-
+    add_command = functools.partial(subcommand_parser, commands, _EXAMPLES)
     _configure_check(add_command("check", "compare a model at each level, and name any culprit"))
     _configure_reduce(add_command("reduce", "find the smallest model and input that still fail"))
     _configure_fuzz(add_command("fuzz", "test a rewrite of ONNX models on random small graphs"))
-    add_ops_command(commands)
+    configure_ops(add_command("ops", "for each op, how many of its cases pass at each level"))
     arguments = parser.parse_args(_with_ranges_attached(sys.argv[1:] if argv is None else argv))
     return run_command(lambda: arguments.run_command(arguments))
 

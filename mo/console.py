@@ -37,6 +37,24 @@ def command_parser(name: str, description: str, examples: str) -> argparse.Argum
     return parser
 
 
+def subcommand_parser(
+    commands: "argparse._SubParsersAction[argparse.ArgumentParser]",
+    examples: str,
+    name: str,
+    summary: str,
+) -> argparse.ArgumentParser:
+    """Its help shows those of the command's `examples` that use it."""
+    own = [line for line in examples.splitlines() if line.split()[1] == name]
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog="\n".join(["examples:", *own]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
 def printable(text: str) -> str:
     """Names come from models, so control characters in them must not reach a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

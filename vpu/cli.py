@@ -1,11 +1,12 @@
 """The `vpu` command."""
 
 import argparse
+import functools
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command
+from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command, subcommand_parser
 from mo.errors import ModelError
 from mo.formats.files import write_file
 from vpu import compile_command
@@ -25,18 +26,7 @@ _EXAMPLES = """\
 def main(argv: Sequence[str] | None = None) -> int:
     parser = command_parser("vpu", "Compile, simulate and examine Myriad X blobs.", _EXAMPLES)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
-        examples = [line for line in _EXAMPLES.splitlines() if line.split()[1] == name]
-        return commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog="\n".join(["examples:", *examples]),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-
+    add_command = functools.partial(subcommand_parser, commands, _EXAMPLES)
     # Each command adds its arguments, and sets `command` to the function that takes them.
     compile_command.configure(add_command("compile", "compile a model to a blob"))
     run.configure(add_command("run", "run a blob on the simulator"))

@@ -10,23 +10,10 @@ from mo.console import FAULT_FOUND, OK, progress
 from mo.errors import unknown_name
 from mo.formats.files import write_file
 
-_EXAMPLES = """examples:
-  conformance ops
-  conformance ops Conv Resize caffe
-  conformance ops Softmax --run
-  conformance ops --junit shard1.xml shard2.xml"""
-
 _FORMATS = {"text": table.as_text, "json": table.as_json, "markdown": table.as_markdown}
 
 
-def add_ops_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser(
-        "ops",
-        help="the support table, from the cases that really pass",
-        description="For each op, how many of its generated cases pass at each level.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def configure_ops(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("names", nargs="*", metavar="OP", help="only these ops or frameworks")
     add("--run", action="store_true", help="run the cases now; by default, this release's results")
