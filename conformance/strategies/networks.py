@@ -24,7 +24,8 @@ class Network(NamedTuple):
     inputs: dict[str, Array]
 
     def __repr__(self) -> str:
-        return str(helper.printable_graph(self.model.graph))
+        nodes = map(onnx.printer.to_text, self.model.graph.node)
+        return "\n".join([f"x: {self.inputs['x'].shape}", *nodes])
 
 
 class _Net:

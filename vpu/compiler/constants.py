@@ -11,8 +11,9 @@ from vpu.blob import DataType
 FP16_MAX = 65504.0
 FP16_TINY = 2.0**-14  # the smallest normal number; constants have no subnormals
 _FP16_OVERFLOW = 65520.0
-# Flushing counts as a loss once it is this much of the constant's largest element.
-_NOTICEABLE = 1 / 128
+# Flushing counts as a loss once it is this much of the constant's largest element. A bias is
+# only a part of the sum that it goes into.
+_NOTICEABLE, _NOTICEABLE_IN_BIAS = 1 / 128, 1 / 8
 
 
 class Loss(NamedTuple):
@@ -56,7 +57,7 @@ def _within_fp32(values: Array) -> Array:
     return np.where(np.isinf(values), values, np.clip(values, -FP16_MAX, FP16_MAX))
 
 
-def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...]) -> Loss | None:
+def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...], is_bias: bool) -> Loss | None:
     if dtype is DataType.S32:
         worst = max(int(values.max()), -1 - int(values.min()))
         if worst < 2**31:
@@ -67,9 +68,10 @@ def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...]) -> Loss | No
         peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
     if peak >= _FP16_OVERFLOW:
         return Loss(nodes, "overflow", f"{peak:.3g} is stored as {FP16_MAX:.0f}, the most in FP16")
-    if 0 < peak < FP16_TINY / _NOTICEABLE:
+    noticeable = _NOTICEABLE_IN_BIAS if is_bias else _NOTICEABLE
+    if 0 < peak < FP16_TINY / noticeable:
         error = float(np.nanmax(np.abs(to_fp16(values).astype(np.float64) - values)))
-        if error > _NOTICEABLE * peak:
+        if error > noticeable * peak:
             detail = f"its largest element is {peak:.3g}, and FP16 stops at {FP16_TINY:.3g}"
             return Loss(nodes, "underflow", detail)
     return None

@@ -113,7 +113,7 @@ class _Emitter:
                     (weights if x in last else readers).setdefault(whole, step)
         pool = ConstantPool()
         for x, step in (readers | weights).items():
-            if loss := loss_in(x.content, x.dtype, step.sources):
+            if loss := loss_in(x.content, x.dtype, step.sources, _is_bias(x, step)):
                 self.losses.append(loss)
             content = rounded(x.content, x.dtype).transpose(stored_axes(x.order)[::-1])
             x.home.block.offset = pool.add(content.tobytes()).offset
@@ -181,6 +181,11 @@ class _Emitter:
             name: self.tabled(x.home.block, x.home.descriptor) for name, x in tensors.items()
         }
         return lay_out_ports(descriptors, self.batch)
+
+
+def _is_bias(x: Tensor, step: Step) -> bool:
+    roles = step.op.operands() if isinstance(step.op, Stage) else []
+    return ("bias", x) in zip(filter(is_input, roles), step.inputs, strict=False)
 
 
 def _address(tensor: Tensor) -> Address:

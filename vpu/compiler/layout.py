@@ -23,6 +23,10 @@ def stored_axes(order: int) -> Shape:
     return tuple(axes.index(position) for position in range(len(axes)))
 
 
+def permute_stage(order: list[int]) -> movement.Permute:
+    return movement.Permute((*order, *[-1] * (_PERMUTE_RANK - len(order))))
+
+
 def choose_layouts(program: Program) -> None:
     layout = _Layout(program)
     for step in program.steps:
@@ -146,8 +150,7 @@ class _Layout:
             self.steps.append(Step(Reshape(), [x], [y], cause.sources))
             return
         source = memory_axes(x.order)
-        order = [source[axes[axis]] for axis in stored_axes(y.order)]
-        stage = movement.Permute((*order, *[-1] * (_PERMUTE_RANK - len(order))))
+        stage = permute_stage([source[axes[axis]] for axis in stored_axes(y.order)])
         self.steps.append(Step(stage, [x], [y], cause.sources))
 
 

@@ -16,6 +16,7 @@ from vpu.compiler.labels import label_tensors
 from vpu.compiler.layout import choose_layouts
 from vpu.compiler.lower import lower, require_fixed_inputs
 from vpu.compiler.memory import allocate_cmx, allocate_ddr
+from vpu.compiler.permutes import merge_permutes, share_permutes
 from vpu.compiler.program import Program
 from vpu.compiler.scales import propagate_scales
 from vpu.compiler.scan import with_scans
@@ -39,6 +40,9 @@ PASSES: tuple[Callable[[Program], None], ...] = (
     fuse,  # what the last two left side by side, such as Bias and Relu
     label_tensors,
     choose_layouts,
+    share_permutes,
+    merge_permutes,
+    remove_dead_steps,
     resolve_views,
     allocate_cmx,
     inject,  # it needs the addresses in CMX, and changes the lifetimes in DDR

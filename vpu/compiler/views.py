@@ -41,8 +41,10 @@ class _Views:
         self.to_align: set[Tensor] = set()
         #: Tensors whose rows may be only a part of the rows of a Join.
         self.row_parts: set[Tensor] = set()
-        #: Windows to fill as soon as a tensor exists, so that it need not wait for its Join.
-        self.deliveries: dict[Tensor, list[tuple[Tensor, Place, Step]]] = defaultdict(list)
+        #: The Joins that a tensor is copied into as soon as it exists, so that it can be freed.
+        self.deliveries: dict[Tensor, list[tuple[Place, Step]]] = defaultdict(list)
+        #: What a Join copies when its turn comes: inputs, constants and the state of loops.
+        self.fetches: dict[Step, list[tuple[Tensor, Place]]] = defaultdict(list)
         self.copies: dict[tuple[Tensor, bool], Tensor] = {}
 
     def plan(self, step: Step) -> None:
@@ -72,8 +74,10 @@ class _Views:
             place = window(y.place, start, x.shape)
             if x.shape[-1] != y.shape[-1] or y in self.row_parts:
                 self.row_parts.add(x)
-            if not self.embed(x, place):
-                self.deliveries[x if len(self.writers[x]) == 1 else y].append((x, place, step))
+            if len(self.writers[x]) != 1:
+                self.fetches[step].append((x, place))
+            elif not self.embed(x, place):
+                self.deliveries[x].append((place, step))
 
     def embed(self, x: Tensor, place: Place | None) -> bool:
         """Let x live in a part of another tensor, if every step that uses it can."""
@@ -102,13 +106,13 @@ class _Views:
             case Reshape():
                 self.reshape(step)
             case Join():
-                pass
+                for x, place in self.fetches.pop(step, []):
+                    self.copy(x, _at(x, place), step)
             case _:
                 self.stage(step)
         for y in step.outputs:
-            # A Join's result is filled from its parts before it is passed on to a later Join.
-            for x, place, join in sorted(self.deliveries.pop(y, []), key=lambda due: due[0] is y):
-                self.copy(x, _at(x, place), join)
+            for place, join in self.deliveries.pop(y, []):
+                self.copy(y, _at(y, place), join)
 
     def view(self, step: Step, place: Place) -> None:
         y = step.y

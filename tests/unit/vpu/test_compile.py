@@ -272,3 +272,17 @@ def test_a_refused_command_leaves_the_earlier_blob(tmp_path, capsys):
     assert main(["compile", str(model), "-o", str(blob)]) == 2
     assert '"y_node"' in capsys.readouterr().err
     assert blob.read_bytes() == b"earlier"
+
+
+def test_dense_layers_on_the_engine_permute_only_at_the_ends():
+    body = """a = MatMul(x, u) b = MatMul(x, v) t = Tanh(a) c = MatMul(t, v)
+              r = Reshape(c, heads) y = Transpose<perm=[0,2,1,3]>(r)"""
+    x, constants = noise(1, 24, 16), {"u": noise(16, 16) / 4, "v": noise(16, 16, seed=1) / 4}
+    model = model_of(body, x.shape, "y b", heads=[1, 24, 2, 8], **constants)
+    assert stage_names(checked(model, x)).count("Permute") == 3  # of x, b and y
+
+
+def test_a_concat_is_whole_before_it_is_copied_into_another():
+    x = noise(1, 2, 4, 4)
+    body = "r = Relu(x) c = Concat<axis=1>(r, x) s = Tanh(c) y = Concat<axis=2>(c, s, c)"
+    checked(model_of(body, x.shape), x, ip="FP16")
