@@ -7,6 +7,9 @@ import numpy as np
 from mo.errors import quoted
 from mo.ir import Array
 from vpu.blob import DataType
+from vpu.stages import Stage
+from vpu.stages.movement import OneHot, Pad
+from vpu.stages.normalization import ResponseNorm
 
 FP16_MAX = 65504.0
 FP16_TINY = 2.0**-14  # the smallest normal number; constants have no subnormals
@@ -57,6 +60,18 @@ def _within_fp32(values: Array) -> Array:
     return np.where(np.isinf(values), values, np.clip(values, -FP16_MAX, FP16_MAX))
 
 
+def narrowed_parameters(stage: Stage) -> list[float]:
+    """The parameters of a stage that end up in FP16 as they are."""
+    match stage:
+        case Pad():
+            return [stage.value]
+        case OneHot():
+            return [stage.on, stage.off]
+        case ResponseNorm():
+            return [stage.k]
+    return []
+
+
 def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...], is_bias: bool) -> Loss | None:
     if dtype is DataType.S32:
         worst = max(int(values.max()), -1 - int(values.min()))
@@ -67,7 +82,7 @@ def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...], is_bias: boo
     if not np.isfinite(peak):
         peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
     if peak >= _FP16_OVERFLOW:
-        return Loss(nodes, "overflow", f"{peak:.3g} is stored as {FP16_MAX:.0f}, the most in FP16")
+        return Loss(nodes, "overflow", f"it holds {peak:.3g}, and FP16 stops at {FP16_MAX:.0f}")
     noticeable = _NOTICEABLE_IN_BIAS if is_bias else _NOTICEABLE
     if 0 < peak < FP16_TINY / noticeable:
         error = float(np.nanmax(np.abs(to_fp16(values).astype(np.float64) - values)))

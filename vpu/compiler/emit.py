@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import starmap, zip_longest
 
+import numpy as np
+
 from mo.errors import InternalError, Unsupported
 from vpu.blob import (
     ABSENT,
@@ -12,6 +14,7 @@ from vpu.blob import (
     Blob,
     Buffer,
     ConstantPool,
+    DataType,
     Descriptor,
     Port,
     Record,
@@ -19,7 +22,7 @@ from vpu.blob import (
 )
 from vpu.blob.tensors import aligned
 from vpu.blob.verify import CHIP_MEMORY
-from vpu.compiler.constants import Loss, loss_in, rounded
+from vpu.compiler.constants import Loss, loss_in, narrowed_parameters, rounded
 from vpu.compiler.layout import stored_axes
 from vpu.compiler.program import Fallback, Held, Program, Step, Tensor
 from vpu.compiler.strides import demand, fitted
@@ -123,6 +126,9 @@ class _Emitter:
         stage = step.op
         if not isinstance(stage, Stage):
             raise InternalError(f"no pass gave {type(stage).__name__} a stage")
+        for number in narrowed_parameters(stage):
+            if loss := loss_in(np.array([number]), DataType.FP16, step.sources, is_bias=False):
+                self.losses.append(loss)
         roles = {role.strip("[]?"): not role.startswith("[") for role in stage.operands()}
         buffers = self.buffers(step, filter(is_input, roles), step.inputs, roles)
         for _ in range(_ENGINE_INPUTS - len(step.inputs) if on_engine(step) else 0):

@@ -1,34 +1,53 @@
 """Spelling grouped and 3-D convolutions in plain 2-D ones."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from vpu.compiler.layers import Convolution
-from vpu.compiler.program import Program, Step, Tensor, constant
+from vpu.compiler.program import Program, Shape, Step, Tensor, constant
 from vpu.compiler.sequencer import Sequencer, expand, with_size
+
+# The engine does about as well on this many input channels as on fewer.
+_ENGINE_CHANNELS = 32
 
 
 def split_groups(program: Program) -> None:
-    """One convolution for each group. Depthwise 2-D ones have stages of their own."""
-    expand(program, _by_group)
+    """One convolution for each group, or each few narrow ones. Depthwise 2-D layers stay."""
+
+    def expansion(out: Sequencer, step: Step) -> Tensor | None:
+        layer = step.op
+        if not isinstance(layer, Convolution) or layer.groups == 1:
+            return None
+        if layer.is_depthwise and step.x.rank == 4:
+            return None
+        together = max(_ENGINE_CHANNELS // layer.weights.shape[1], 1) if program.settings.hw else 1
+        parts = dense_parts(out, layer, step.x, step.y.shape, together)
+        return out.concat([out(part, x, shape=shape) for part, x, shape in parts], 1)
+
+    expand(program, expansion)
 
 
-def _by_group(out: Sequencer, step: Step) -> Tensor | None:
-    layer = step.op
-    if not isinstance(layer, Convolution) or layer.groups == 1:
-        return None
-    if layer.is_depthwise and step.x.rank == 4:
-        return None
-    inputs, outputs = layer.weights.shape[1], len(layer.weights) // layer.groups
-    results = []
-    for group in range(layer.groups):
-        own = slice(group * outputs, (group + 1) * outputs)
-        bias = None if layer.bias is None else layer.bias[own]
-        part = replace(layer, weights=layer.weights[own], bias=bias, groups=1)
-        x = out.part(step.x, 1, group * inputs, inputs)
-        results.append(out(part, x, shape=with_size(step.y.shape, 1, outputs)))
-    return out.concat(results, 1)
+def dense_parts(
+    out: Sequencer, layer: Convolution, x: Tensor, shape: Shape, together: int
+) -> Iterator[tuple[Convolution, Tensor, Shape]]:
+    """Each run of groups as a layer with block-diagonal weights, its input and its output shape."""
+    grouped = layer.weights.reshape(layer.groups, -1, *layer.weights.shape[1:])
+    _, outputs, inputs, *kernel = grouped.shape
+    for first in range(0, layer.groups, together):
+        count = min(together, layer.groups - first)
+        weights = np.zeros((count, outputs, count, inputs, *kernel), grouped.dtype)
+        weights[np.arange(count), :, np.arange(count)] = grouped[first : first + count]
+        own = slice(first * outputs, (first + count) * outputs)
+        part = replace(
+            layer,
+            weights=weights.reshape(count * outputs, count * inputs, *kernel),
+            bias=None if layer.bias is None else layer.bias[own],
+            groups=1,
+        )
+        channels = out.part(x, 1, first * inputs, count * inputs)
+        yield part, channels, with_size(shape, 1, count * outputs)
 
 
 def split_depth(program: Program) -> None:

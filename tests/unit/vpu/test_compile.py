@@ -286,3 +286,15 @@ def test_a_concat_is_whole_before_it_is_copied_into_another():
     x = noise(1, 2, 4, 4)
     body = "r = Relu(x) c = Concat<axis=1>(r, x) s = Tanh(c) y = Concat<axis=2>(c, s, c)"
     checked(model_of(body, x.shape), x, ip="FP16")
+
+
+def test_a_fill_value_that_fp16_cannot_hold_is_reported():
+    model = model_of("y = Pad(x, pads, fill)", (2, 3), pads=[1, 1, 1, 1], fill=1e6)
+    with pytest.warns(Notice, match='"y_node" overflows'):
+        vpu.compile_model(model)
+
+
+def test_narrow_groups_share_an_engine_stage():
+    x = noise(1, 64, 8, 8)
+    blob = checked(model_of("y = Conv<group=16>(x, w)", x.shape, w=weights(32, 4)), x)
+    assert stage_names(blob).count("MyriadXHwOp") == 2

@@ -13,6 +13,7 @@ from vpu.compiler.engine.tiling import Span, tiled
 from vpu.compiler.layers import Activation, Convolution, Dense, Window
 from vpu.compiler.program import Shape, Tensor, constant
 from vpu.compiler.sequencer import Sequencer, with_size
+from vpu.compiler.split import dense_parts
 from vpu.compiler.weights import scale_weights
 from vpu.stages.activation import Clamp, LeakyRelu, Relu
 from vpu.stages.convolution import Upsampling
@@ -73,24 +74,13 @@ def _depthwise(out: Sequencer, layer: Convolution, x: Tensor, shape: Shape, limi
     """The engine has no groups, so blocks of channels become dense, with diagonal weights."""
     channels, taps = layer.groups, layer.weights[0].size
 
-    def blocks(size: int) -> list[slice]:
-        return [slice(start, min(start + size, channels)) for start in range(0, channels, size)]
-
-    def cost(size: int) -> float:
-        sizes = [block.stop - block.start for block in blocks(size)]
-        modes = [best_mode(count, count, taps) for count in sizes]
+    def cost(block: int) -> float:
+        counts = [min(block, channels - first) for first in range(0, channels, block)]
+        modes = [best_mode(count, count, taps) for count in counts]
         return sum(math.inf if mode is None else mode.cost for mode in modes)
 
-    results = []
-    for block in blocks(min(_DEPTHWISE_BLOCKS, key=cost)):
-        count = block.stop - block.start
-        weights = np.zeros((count, count, *layer.weights.shape[2:]), layer.weights.dtype)
-        weights[np.diag_indices(count)] = layer.weights[block, 0]
-        bias = None if layer.bias is None else layer.bias[block]
-        part = replace(layer, weights=weights, bias=bias, groups=1)
-        inputs = out.part(x, 1, block.start, count)
-        results.append(_plain(out, part, inputs, with_size(shape, 1, count), limit))
-    return out.concat(results, 1)
+    parts = dense_parts(out, layer, x, shape, min(_DEPTHWISE_BLOCKS, key=cost))
+    return out.concat([_plain(out, *part, limit) for part in parts], 1)
 
 
 def _plan(layer: Convolution, x: Shape, limit: int) -> Plan | None:

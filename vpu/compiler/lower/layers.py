@@ -22,12 +22,17 @@ def _windows(geometry: Geometry) -> tuple[Window, ...]:
 
 
 def _sliding(geometry: Geometry) -> tuple[Window, ...]:
-    """The engine has one stride, which an axis with a single window can always take."""
+    """The engine has one stride, and an axis with a single window may not mind which."""
     windows = _windows(geometry)
-    stride = max(window.stride for window in windows[-2:])
+    axes = list(zip(windows, geometry.output, strict=True))
+    stride = max((window.stride for window, count in axes if count > 1), default=1)
+
+    def fits(window: Window, size: int) -> bool:
+        return window._replace(stride=stride).output_size(size) == 1
+
     return tuple(
-        window._replace(stride=stride) if count == 1 and stride > window.stride else window
-        for window, count in zip(windows, geometry.output, strict=True)
+        window._replace(stride=stride) if count == 1 and fits(window, size) else window
+        for (window, count), size in zip(axes, geometry.input, strict=True)
     )
 
 
