@@ -91,17 +91,19 @@ def _plain(op: ops.MaxPool14, x: Value) -> dict[str, Any] | None:
     floor = {name: op.attributes[name] for name in names}
     if op.rounding_type == "floor":
         return floor
-    ceil = floor | {"rounding_type": "ceil", "auto_pad": "explicit"}
-    spans = np.array(list(map(extent, op.kernel, op.dilations)))
+    floor["auto_pad"] = "explicit"
     if None in x.shape[2:]:
-        return ceil if np.all(np.add(op.strides, op.pads_end) <= spans) else None
+        # More padding rounds up too, and OpenVINO's own rounding overruns its buffers when a
+        # size turns out to be below the kernel's.
+        ends = np.add(op.pads_end, op.strides) - 1
+        return floor | {"pads_end": ends} if np.all(ends < op.kernel) else None
     window = op.window(x)
-    room = np.sum([window.input, op.pads_begin, op.pads_end], 0) - spans
+    room = np.sum([window.input, op.pads_begin, op.pads_end], 0) - window.extents
     if np.array_equal(room // op.strides + 1, window.output):
         return floor
     if np.all(room >= 0) and op.replace(rounding_type="ceil").window(x) == window:
-        return ceil
-    return floor | {"pads_end": np.maximum(window.reach, 0), "auto_pad": "explicit"}
+        return floor | {"rounding_type": "ceil"}
+    return floor | {"pads_end": np.maximum(window.reach, 0)}
 
 
 def _may_overhang(op: ops.MaxPool14, x: Value) -> bool:
