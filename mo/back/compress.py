@@ -6,6 +6,7 @@ from mo import ops
 from mo.console import notice
 from mo.errors import quoted
 from mo.ir import Array, DType, Graph, Node, Value
+from mo.ir.pages import release
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, Trace, rewrite, rule
 
 _OVERFLOW, _VANISH = "it would overflow", "it would vanish"
@@ -39,6 +40,7 @@ def constant_to_fp16(b: Rewriter, node: Node) -> Value | Declined:
         return Declined("it is not FP32")
     readers = b.readers(value)
     sizes = np.abs(value.data)
+    release(value.data)
     largest = sizes.max(initial=0, where=np.isfinite(sizes))
     if largest > _LARGEST:
         return Declined(_OVERFLOW)

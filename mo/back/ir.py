@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 from mo import ops
 from mo.back.bodies import body_elements
 from mo.errors import Blocker, Refusal, Unsupported
-from mo.formats.files import release
 from mo.ir import Array, DType, Graph, Node, Op, TensorType, Value
 from mo.ir.attributes import Bits
 from mo.ir.naming import Namer
 from mo.ir.packing import pack
+from mo.ir.pages import release
 
 _PRECISIONS = {DType.f64: "FP64", DType.f32: "FP32", DType.f16: "FP16", DType.boolean: "BOOL"}
 _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
@@ -21,7 +21,7 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | str.maketrans(
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile('[&<>"]')
 _SHORTEST_XML = 512
-_MOST_RESIDENT = 1 << 22  # bytes of mapped weights
+_PIECE = 1 << 21  # bytes of weights that are in memory at a time
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
 
 
@@ -53,7 +53,7 @@ class Weights:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._size = self._released_at = 0
+        self._size = 0
         self._places: dict[Bits, tuple[int, int]] = {}
 
     def place(self, array: Array) -> tuple[int, int]:
@@ -64,11 +64,9 @@ class Weights:
             # Readers use the bytes where they lie, so each element must be aligned.
             self._size += self._file.write(bytes(-self._size % array.itemsize))
             place = self._places[key] = self._size, len(data)
-            for start in range(0, len(data), _MOST_RESIDENT):
-                self._size += self._file.write(data[start : start + _MOST_RESIDENT])
-                if self._size - self._released_at >= _MOST_RESIDENT:
-                    release(data)
-                    self._released_at = self._size
+            for start in range(0, len(data), _PIECE):
+                self._size += self._file.write(data[start : start + _PIECE])
+                release(data)
         return place
 
 

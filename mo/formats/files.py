@@ -7,7 +7,7 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from mo.errors import ModelError
 
@@ -40,19 +40,6 @@ def map_file(path: StrPath) -> memoryview:
             hint="download it again from the raw link",
         )
     return data
-
-
-def release(view: Any) -> None:
-    """If an array or memoryview lies in a mapped file, let the file's pages leave our memory.
-
-    Nothing is lost: the system maps a page again when it is next read.
-    """
-    while view is not None and not isinstance(view, mmap.mmap):
-        view = view.obj if isinstance(view, memoryview) else getattr(view, "base", None)
-    # Only a read-only mapping is sure to hold nothing but what the file holds.
-    if view is not None and hasattr(mmap, "MADV_DONTNEED") and memoryview(view).readonly:
-        with contextlib.suppress(OSError):  # locked pages stay
-            view.madvise(mmap.MADV_DONTNEED)
 
 
 @contextlib.contextmanager

@@ -21,10 +21,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
-from numpy.typing import NDArray
 
 from mo.errors import ModelError
 from mo.formats import wire
+from mo.ir import Array
 
 Message: TypeAlias = Any  # the classes are made at run time
 
@@ -58,7 +58,7 @@ class Decoded(NamedTuple):
         pieces = self._lifted(message, field)
         return pieces[-1] if pieces else memoryview(getattr(message, field))
 
-    def numbers(self, message: Message, field: str) -> NDArray[Any]:
+    def numbers(self, message: Message, field: str) -> Array:
         """A repeated numeric field as an array: a view, perhaps unaligned, if it was lifted."""
         dtype = np.dtype(_NUMPY_TYPES[message.DESCRIPTOR.fields_by_name[field].type])
         pieces = self._lifted(message, field)

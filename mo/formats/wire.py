@@ -6,11 +6,13 @@ runtime decodes the small rest. Only large sub-messages are entered, which keeps
 
 from typing import TypeAlias
 
+from mo.ir.pages import release
+
 # The fields worth a look: None for a payload, or the route through a sub-message.
 Route: TypeAlias = dict[int, "Route | None"]
 
 SPANS_OFFSET = 500_000_000  # added to a lifted field's number; near the top of protobuf's range
-MIN_LIFTED_BYTES = 1024
+MIN_LIFTED_BYTES = 1 << 15  # rules read biases, and each read of the file may map megabytes
 MAX_DEPTH = 100  # the runtime's own limit
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
@@ -59,12 +61,10 @@ def skim(data: memoryview, route: Route) -> bytes:
     return b"".join(_pieces(data, 0, len(data), route, 0))
 
 
-def _pieces(
-    data: memoryview, at: int, end: int, route: Route, depth: int
-) -> list[bytes | memoryview]:
+def _pieces(data: memoryview, at: int, end: int, route: Route, depth: int) -> list[bytes]:
     if depth > MAX_DEPTH:
         raise TooDeep
-    pieces: list[bytes | memoryview] = []
+    pieces: list[bytes] = []
     kept_from = at
     while at < end:
         start = at
@@ -84,19 +84,19 @@ def _pieces(
         if size < MIN_LIFTED_BYTES or number not in route or at > end:
             continue
         inner = route[number]
-        replacement: list[bytes | memoryview]
         if inner is None:
             number, replacement = number + SPANS_OFFSET, [varint(body), varint(at)]
+            release(data[body:at])
         elif inner:
             replacement = _pieces(data, body, at, inner, depth + 1)
         else:
             continue
         header = varint(number << 3 | _DELIMITED) + varint(sum(map(len, replacement)))
-        pieces += (data[kept_from:start], header, *replacement)
+        pieces += (bytes(data[kept_from:start]), header, *replacement)
         kept_from = at
     if at > end:
         raise Malformed if depth else Truncated(at)
-    pieces.append(data[kept_from:end])
+    pieces.append(bytes(data[kept_from:end]))
     return pieces
 
 

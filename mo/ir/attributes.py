@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mo.errors import InvalidOp
+from mo.ir.pages import release
 from mo.ir.types import Array, DType
 
 _SAMPLED_ELEMENTS = 1024
@@ -82,6 +83,7 @@ class Bits:
         # Only the start is hashed: weights may be mapped, and reading them all is the slow part.
         start = array if array.size <= _SAMPLED_ELEMENTS else array.flat[:_SAMPLED_ELEMENTS]
         self._hash = hash((array.shape, array.dtype, start.tobytes()))
+        release(array)
 
     def __hash__(self) -> int:
         return self._hash
