@@ -212,9 +212,4 @@ def ancestors(values: Sequence[Value]) -> list[Node]:
 
 def bodies(op: Op) -> dict[str, Graph]:
     """The graphs inside a control-flow op, by attribute. A body reads only its own inputs."""
-    return {name: getattr(op, name) for name in _body_fields(type(op))}
-
-
-@functools.cache
-def _body_fields(kind: type[Op]) -> list[str]:
-    return [name for name, annotation in kind.fields.items() if annotation is Graph]
+    return {name: getattr(op, name) for name, kind in op.fields.items() if kind is Graph}

@@ -42,7 +42,7 @@ def weights_of(model):
     return mo.run(mo.convert_model(model), {"x": np.zeros(600, np.float32)})["y"]
 
 
-@pytest.mark.parametrize("count", [0, 5, 3001])
+@pytest.mark.parametrize("count", [0, 5, 8193])
 @pytest.mark.parametrize("is_raw", [False, True])
 @pytest.mark.parametrize(("code", "dtype"), ELEMENT_TYPES.items(), ids=str)
 def test_tensors_are_read_as_onnx_reads_them(code, dtype, is_raw, count):
@@ -207,7 +207,7 @@ def test_all_blockers_are_listed_by_name():
     [
         ("y = Relu(x) y = Abs(x)", "a second time"),
         ("y = Add(x, z) z = Relu(y)", "depends on its own result"),
-        ("y = Add(x, ghost)", 'produces the tensor "ghost"'),
+        ("y = Add(x, ghost)", '"ghost" is neither computed'),
         ("y = Add(x)", "needs 2 inputs"),
         ("y = Squeeze(x)", "--input_shape"),
         ("y = Softmax<axis = 2>(x)", "out of range"),

@@ -27,7 +27,8 @@ TOY = Schema(
 
 @st.composite
 def tensors(draw):
-    size = draw(st.sampled_from([0, 1, 30, 255, 256, 257, 5000]))
+    edge = wire.MIN_LIFTED_BYTES // 4
+    size = draw(st.sampled_from([0, 1, 30, 300, edge - 1, edge, edge + 1]))
     dtype = np.dtype(draw(st.sampled_from(["f4", "f8", "i8", "u1"])))
     values = np.random.default_rng(draw(st.integers(0, 99))).uniform(0, 99, size).astype(dtype)
     name = draw(st.text(max_size=200))
@@ -77,11 +78,11 @@ def test_skim_reads_what_onnx_reads(graph):
 
 def test_packed_floats_are_lifted_through_a_map():
     box = TOY["Box"]()
-    box.boxes["a"].weights.extend(range(1000))
+    box.boxes["a"].weights.extend(range(10_000))
     data = box.SerializeToString()
     decoded = TOY.decode("Box", memoryview(data), "m")
     weights = decoded.numbers(decoded.root.boxes["a"], "weights")
-    assert weights.tolist() == list(range(1000))
+    assert weights.tolist() == list(range(10_000))
     assert np.shares_memory(weights, np.frombuffer(data, np.uint8))
 
 

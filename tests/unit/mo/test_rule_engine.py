@@ -4,7 +4,17 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import InternalError
 from mo.ir import DType, Origin, Provenance, TensorType
-from mo.rewrite import BITS, ROUNDING, Declined, Pat, Trace, rewrite, rule, scalar
+from mo.rewrite import (
+    BITS,
+    ROUNDING,
+    Declined,
+    Pat,
+    Trace,
+    rewrite,
+    rewrite_in_stages,
+    rule,
+    scalar,
+)
 from tests.models import op_names
 
 
@@ -90,3 +100,22 @@ def test_better_knowledge_flows_downstream():
     graph = b.graph({"y": b(ops.Relu(), b.reshape(x, pattern))})
     assert graph.outputs["y"].shape == (None, None)
     assert rewrite(graph, [pin]).outputs["y"].shape == (3, 2)
+
+
+def test_a_wide_node_is_not_visited_for_each_operand_that_changes():
+    @rule(Pat(ops.Relu, "x"), keeps=BITS)
+    def to_abs(b, x):
+        return b(ops.Abs(), x)
+
+    @rule(Pat(ops.Concat), keeps=BITS)
+    def look(b):
+        return Declined("seen")
+
+    b, (x,) = chain()
+    parts = [b(ops.Relu(), x) for _ in range(500)]
+    trace = Trace()
+    after = rewrite_in_stages(b.graph({"y": b.concat(parts * 2, 0)}), [[look], [to_abs]], trace)
+    operands = after.outputs["y"].node.inputs
+    assert operands[:500] == operands[500:]
+    assert {type(value.op) for value in operands} == {ops.Abs}
+    assert 0 < len(trace.declined) < 5

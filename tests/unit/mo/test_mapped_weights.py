@@ -1,0 +1,45 @@
+import mmap
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper, parser
+
+from mo.ir.pages import release
+
+# Not getrusage, whose peak starts at the size of the parent process.
+_PEAK_AFTER_MO = """
+import mo.__main__
+assert mo.__main__.main() == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def _peak_mib(folder, weights):
+    header = f'<ir_version: 8, opset_import: ["": 13]> g (float[{len(weights)}] x) => (float[] y)'
+    model = parser.parse_model(header + "{ y = MatMul(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+    onnx.save(model, folder / "m.onnx")
+    command = [sys.executable, "-c", _PEAK_AFTER_MO, folder / "m.onnx", "-o", folder, "--silent"]
+    peak = int(subprocess.check_output(command, cwd=Path(__file__).parents[3])) >> 10
+    assert (folder / "m.bin").read_bytes() == weights.tobytes()
+    return peak
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_weights_pass_through_without_staying_in_memory(tmp_path):
+    weights = np.arange(4097 * 4096, dtype=np.float32).reshape(-1, 4096)  # 64 MiB
+    assert _peak_mib(tmp_path, weights) - _peak_mib(tmp_path, weights[:2]) < 24
+
+
+def test_changes_to_a_private_mapping_survive_a_release(tmp_path):
+    (tmp_path / "w").write_bytes(bytes(1 << 20))
+    with open(tmp_path / "w", "rb") as file:
+        array = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+    array[:] = 7
+    array.flags.writeable = False
+    release(array)
+    assert (array == 7).all()
