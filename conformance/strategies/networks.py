@@ -45,7 +45,8 @@ class _Net:
         return self.draw(st.sampled_from(choices))
 
     def constant(self, values: Any, dtype: type = np.float32) -> Image:
-        name, array = f"c{len(self.constants)}", np.asarray(values, dtype)
+        name = f"c{len(self.constants)}"
+        array: Array = np.asarray(values, dtype)
         self.constants.append(numpy_helper.from_array(array, name))
         return Image(name, array.shape)
 
