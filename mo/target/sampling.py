@@ -3,15 +3,16 @@
 import functools
 import itertools
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from mo import ops
-from mo.ir import DType, Node, Value
+from mo.ir import Array, DType, Node, Op, Value
 from mo.ir.shapes import axes_of
 from mo.ops.fourier import Fourier
-from mo.rewrite import ROUNDING, Rewriter, rule
-from mo.target.patterns import Fixed, none_empty, on_floats, with_constants
+from mo.rewrite import BITS, ROUNDING, Rewriter, rule
+from mo.target.patterns import Fixed, Where, none_empty, on_floats, with_constants
 from mo.target.phrases import (
     MOST_SCRATCH,
     affine,
@@ -24,7 +25,11 @@ from mo.target.phrases import (
     ungrouped,
 )
 
+#: Whole positions along one axis of an image, each with its weight.
+Taps: TypeAlias = list[tuple[Value, Value]]
+
 _CUBIC = -0.75
+_SWAP = [0, 2, 1]
 
 
 def _cubic_weight(b: Rewriter, distance: Value, is_near: bool) -> Value:
@@ -34,8 +39,7 @@ def _cubic_weight(b: Rewriter, distance: Value, is_near: bool) -> Value:
     return b.mul(affine(b, distance, _CUBIC, -_CUBIC), affine(b, distance, 1, -2, power=2))
 
 
-def _weighted_taps(b: Rewriter, mode: str, at: Value) -> list[tuple[Value, Value]]:
-    """The whole positions around `at`, each with its weight."""
+def _weighted_taps(b: Rewriter, mode: str, at: Value) -> Taps:
     if mode == "nearest":
         return [(b(ops.Round(), at), b.const(1, at.dtype, dims(at)))]
     below = b(ops.Floor(), at)
@@ -49,42 +53,135 @@ def _weighted_taps(b: Rewriter, mode: str, at: Value) -> list[tuple[Value, Value
     ]
 
 
-def _taps(b: Rewriter, op: ops.GridSample, place: Value, size: int) -> list[tuple[Value, Value]]:
-    """Indices along one axis of the image, each with its weight."""
+def _within(b: Rewriter, at: Value, low: float, high: float, weight: Value) -> Value:
+    """The weight, or 0 where `at` is out of range."""
+    return b.select(b(ops.Equal(), clamped(b, at, low, high), at), weight, 0)
+
+
+def _read(b: Rewriter, x: Value, images: Value, rows: Taps, columns: Taps) -> Value:
+    """Weighted sums of pixels as [points, channels]. Each tap and image number is [points, 1]."""
+    batch, channels, height, width = dims(x)
+    area = height * width
+    pixels = regrouped(b, x, [batch, channels, area], _SWAP, [batch * area, channels])
+
+    def indices(taps: Taps, size: int) -> Taps:
+        return [(b.convert(clamped(b, at, 0, size - 1), DType.i32), weight) for at, weight in taps]
+
+    first = b.mul(b.convert(images, DType.i32), area)
+    starts = [(b.add(b.mul(row, width), first), down) for row, down in indices(rows, height)]
+    terms = []
+    for (start, down), (column, across) in itertools.product(starts, indices(columns, width)):
+        sources = non_negative(b, b.reshape(b.add(start, column), [-1]))
+        terms.append(b.mul(b.gather(pixels, sources), b.mul(down, across)))
+    return functools.reduce(b.add, terms)
+
+
+def _in_turn(b: Rewriter, images: int, points: int) -> Value:
+    """The image numbers, if each image has as many points."""
+    return b.const(np.repeat(np.arange(images, dtype=np.int32), points)[:, None])
+
+
+def _grid_taps(b: Rewriter, op: ops.GridSample, place: Value, size: int) -> Taps:
     at = affine(b, place, (size - op.align_corners) / 2, (size - 1) / 2)
-    found = []
-    for tap, weight in _weighted_taps(b, op.mode, at):
-        if op.padding_mode == "reflection":
-            period = max(2 * (size - op.align_corners), 1)
-            phase = b(ops.FloorMod(), tap, period)
-            tap = b.minimum(phase, affine(b, phase, -1, period - (not op.align_corners)))
-        inside = clamped(b, tap, 0, size - 1)
-        if op.padding_mode == "zeros":
-            weight = b.select(b(ops.Equal(), inside, tap), weight, 0)
-        found.append((b.convert(inside, DType.i32), weight))
-    return found
+    taps = _weighted_taps(b, op.mode, at)
+    if op.padding_mode == "zeros":
+        return [(tap, _within(b, tap, 0, size - 1, weight)) for tap, weight in taps]
+    if op.padding_mode == "border":
+        return taps
+    period = max(2 * (size - op.align_corners), 1)
+    phases = [(b(ops.FloorMod(), tap, period), weight) for tap, weight in taps]
+    last = period - (not op.align_corners)
+    return [(b.minimum(phase, affine(b, phase, -1, last)), weight) for phase, weight in phases]
 
 
 @rule(Fixed(ops.GridSample, "x grid", on_floats, none_empty), keeps=ROUNDING)
 def grid_sample_as_gathers(
     b: Rewriter, node: Node, op: ops.GridSample, x: Value, grid: Value
 ) -> Value:
-    batch, channels, height, width = dims(x)
-    count, swap = math.prod(dims(grid)[1:3]), [0, 2, 1]
-    pixels = regrouped(
-        b, x, [batch, channels, height * width], swap, [batch * height * width, channels]
-    )
+    (batch, channels, height, width), count = dims(x), math.prod(dims(grid)[1:3])
     points = b.reshape(b.convert(grid, x.dtype), [batch * count, 2])
-    rows = _taps(b, op, b.slice(points, 1, 1, 2), height)
-    columns = _taps(b, op, b.slice(points, 1, 0, 1), width)
-    starts = np.repeat(np.arange(batch, dtype=np.int32) * height * width, count)[:, None]
-    rows = [(b.add(b.mul(row, width), starts), weight) for row, weight in rows]
-    terms = []
-    for (row, down), (column, across) in itertools.product(rows, columns):
-        sources = non_negative(b, b.reshape(b.add(row, column), [-1]))
-        terms.append(b.mul(b.gather(pixels, sources), b.mul(down, across)))
-    total = functools.reduce(b.add, terms)
-    return ungrouped(b, total, [batch, channels, count], swap, dims(node.outputs[0]))
+    rows = _grid_taps(b, op, b.slice(points, 1, 1, 2), height)
+    columns = _grid_taps(b, op, b.slice(points, 1, 0, 1), width)
+    values = _read(b, x, _in_turn(b, batch, count), rows, columns)
+    return ungrouped(b, values, [batch, channels, count], _SWAP, dims(node.outputs[0]))
+
+
+def _deformed_taps(b: Rewriter, op: Op, regular: Array, offset: Value, size: int) -> Taps:
+    """The offset is split before the regular position joins it, which would cost it digits."""
+    taps = _weighted_taps(b, "bilinear", offset)
+    taps = [(b.add(tap, b.const(regular, tap.dtype)), weight) for tap, weight in taps]
+    blends = getattr(op, "bilinear_interpolation_pad", False)
+    return [(tap, _within(b, tap if blends else taps[0][0], 0, size - 1, w)) for tap, w in taps]
+
+
+@rule(Fixed(ops.DeformableConvolution, "x offsets weights mask", on_floats), keeps=ROUNDING)
+def deformable_as_gathers(
+    b: Rewriter,
+    op: ops.DeformableConvolution,
+    x: Value,
+    offsets: Value,
+    weights: Value,
+    mask: Value | None = None,
+) -> Value:
+    """What each tap reads becomes a channel, for a 1 x 1 convolution to weigh."""
+    window, (batch, channels) = op.window(x, weights), dims(x)[:2]
+    images, taps = batch * op.deformable_group, math.prod(window.kernel)
+    area = math.prod(window.output)
+    pairs = b.reshape(offsets, [images * taps, 2, area])
+    along = []
+    for axis, size in enumerate(window.input):
+        tap = np.indices(window.kernel)[axis].reshape(taps, 1) * op.dilations[axis]
+        start = np.indices(window.output)[axis].ravel() * op.strides[axis] - window.pads_begin[axis]
+        regular = np.tile((tap + start).reshape(-1, 1), (images, 1))
+        offset = b.reshape(b.slice(pairs, 1, axis, axis + 1), [-1, 1])
+        along.append(_deformed_taps(b, op, regular, offset, size))
+    planes = b.reshape(x, [images, -1, *window.input])
+    values = _read(b, planes, _in_turn(b, images, taps * area), *along)
+    values = b.mul(values, b.reshape(mask, [-1, 1])) if mask else values
+    split = [images, dims(planes)[1], taps * area]
+    unrolled = ungrouped(b, values, split, _SWAP, [batch, channels * taps, *window.output])
+    kernel = b.reshape(weights, [op.group, dims(weights)[0] // op.group, -1, 1, 1])
+    if op.group == 1:
+        return b(ops.Convolution(strides=(1, 1)), unrolled, b.squeeze(kernel, [0]))
+    return b(ops.GroupConvolution(strides=(1, 1)), unrolled, kernel)
+
+
+def _has_fixed_samples(op: ops.ROIAlign9, *operands: Value) -> bool:
+    return op.aligned_mode != "asymmetric" and op.sampling_ratio > 0
+
+
+@rule(Fixed(ops.ROIAlign9, "x regions images", on_floats, _has_fixed_samples), keeps=ROUNDING)
+def shifted_regions_as_gathers(
+    b: Rewriter, op: ops.ROIAlign9, x: Value, regions: Value, images: Value
+) -> Value:
+    """The stage makes a region at least a pixel wide, which these modes do not."""
+    count, samples = dims(regions)[0], op.sampling_ratio
+    grid = op.pooled_h * samples, op.pooled_w * samples
+    shift = 0.5 * op.spatial_scale * (op.aligned_mode == "half_pixel") - 0.5
+    boxes = affine(b, b.convert(regions, x.dtype), op.spatial_scale, shift)
+    along = []
+    for axis, size in enumerate(dims(x)[2:]):
+        low, high = (b.slice(boxes, 1, column - axis, column + 1 - axis) for column in (1, 3))
+        shares = b.const((np.indices(grid)[axis].reshape(1, -1) + 0.5) / grid[axis], x.dtype)
+        at = b.reshape(b.add(low, b.mul(b.sub(high, low), shares)), [-1, 1])
+        taps = _weighted_taps(b, "bilinear", at)
+        along.append([(tap, _within(b, at, -1, size, weight)) for tap, weight in taps])
+    numbers = b.gather(images, np.repeat(np.arange(count), math.prod(grid))[:, None])
+    values = _read(b, x, numbers, *along)
+    split = [count, op.pooled_h, samples, op.pooled_w, samples, dims(x)[1]]
+    bins = regrouped(b, values, split, [0, 5, 1, 3, 2, 4], [-1, samples**2])
+    if op.mode == "avg":
+        pooled = b.reduce(ops.ReduceMean, bins, [1])
+    else:
+        pooled = b(ops.Relu(), b.reduce(ops.ReduceMax, bins, [1]))
+    return b.reshape(pooled, [count, dims(x)[1], op.pooled_h, op.pooled_w])
+
+
+@rule(Where(ops.ROIAlign9, "", lambda op, *_: op.aligned_mode == "asymmetric"), keeps=BITS)
+def regions_in_version_3(b: Rewriter, node: Node, op: ops.ROIAlign9) -> Value:
+    return b(
+        ops.ROIAlign(**{name: getattr(op, name) for name in ops.ROIAlign.fields}), *node.inputs
+    )
 
 
 def _has_small_matrices(op: Fourier, x: Value, axes: Value, *sizes: Value) -> bool:
@@ -108,4 +205,10 @@ def fourier_as_matmul(b: Rewriter, node: Node, op: Fourier, x: Value, axes: Valu
     return shaped(b, x, dims(node.outputs[0]))
 
 
-RULES = (grid_sample_as_gathers, fourier_as_matmul)
+RULES = (
+    grid_sample_as_gathers,
+    deformable_as_gathers,
+    shifted_regions_as_gathers,
+    regions_in_version_3,
+    fourier_as_matmul,
+)

@@ -10,6 +10,7 @@ import vpu
 from conformance.compare import assert_close
 from tests.intel.routes import simulated, targeted_blob
 from tests.shared import SHARED
+from vpu.accuracy import detection_cutoffs, detection_gaps, detections
 from vpu.intel import shared_compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
@@ -41,11 +42,6 @@ def converted(folder, outputs=None):
     return mo.convert_model(folder / case["weights" if structure else "model"], **options)
 
 
-def detections(outputs):
-    rows = outputs["detection_out"].reshape(-1, 7)
-    return rows[np.cumsum(rows[:, 0] < 0) == 0]
-
-
 @pytest.mark.parametrize("folder", MODELS, ids=label)
 def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
     graph = converted(folder)
@@ -57,17 +53,17 @@ def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
     assert [port.name for port in blob.inputs] == list(graph.inputs)
     assert [port.name for port in blob.outputs] == list(graph.outputs)
     if (folder / BY_INNER_TENSORS).exists():
-        best = detections(expected)[:, 2].max()
-        found = detections(simulated(blob, graph, inputs))
+        best = detections(expected["detection_out"])[:, 2].max()
+        found = detections(simulated(blob, graph, inputs)["detection_out"])
         assert found[:, 2].max() == pytest.approx(best, rel=TOLERANCE)
         expected = dict(np.load(folder / BY_INNER_TENSORS))
         graph = converted(folder, list(expected))
         blob = vpu.compile_model(graph, backend="intel")
     for made in (blob, targeted_blob(graph, tmp_path)):
         got = simulated(made, graph, inputs)
-        if "detection_out" in got:
-            assert_close({"rows": detections(got)}, {"rows": detections(expected)}, TOLERANCE)
-        else:
+        for name, cutoff in detection_cutoffs(graph).items():
+            assert detection_gaps(got[name], expected[name], cutoff).max() <= TOLERANCE
+        if not detection_cutoffs(graph):
             assert_close(got, expected, TOLERANCE, strict=False)
 
 

@@ -166,6 +166,37 @@ def grid_sample(g: Drawing) -> Value:
     return g(op, x, g.fed(grid))
 
 
+@cases_for(sampling.deformable_as_gathers)
+def deformable(g: Drawing) -> Value:
+    (group, deformable_group, batch), kernel = g.integers(3, 1, 2), g.integers(2, 1, 2)
+    attributes = _sliding(g, 2, [1, 1]) | {"dilations": g.integers(2, 1, 2)}
+    x, weights = g.input([batch, 4, 3, 4]), g.weights([2, 4 // group, *kernel])
+    op: ops.DeformableConvolution = ops.DeformableConvolution(
+        group=group, deformable_group=deformable_group, **attributes
+    )
+    taps, sizes = deformable_group * kernel[0] * kernel[1], op.window(x, weights).output
+    mask = []
+    if g.flag():
+        op = ops.DeformableConvolution8(bilinear_interpolation_pad=g.flag(), **op.attributes)
+        mask = [g.input([batch, taps, *sizes])] * g.flag()
+    offsets = g.rng.normal(0, 1.5, [batch, 2 * taps, *sizes]).astype(np.float32)
+    return g(op, x, g.fed(offsets), weights, *mask)
+
+
+@cases_for(sampling.shifted_regions_as_gathers, sampling.regions_in_version_3)
+def aligned_regions(g: Drawing) -> Value:
+    op = ops.ROIAlign9(
+        pooled_h=g.integer(1, 3),
+        pooled_w=g.integer(1, 3),
+        sampling_ratio=g.integer(1, 2),
+        spatial_scale=g.pick(1, 0.5),
+        mode=g.pick("avg", "max"),
+        aligned_mode=g.pick("half_pixel_for_nn", "asymmetric", "half_pixel"),
+    )
+    corners = np.sort(g.rng.uniform(-2, 9, [3, 2, 2]), 1).reshape(3, 4).astype(np.float32)
+    return g(op, g.input([2, 2, 5, 6]), g.fed(corners), g.fed(g.rng.integers(0, 2, 3)))
+
+
 @cases_for(sampling.fourier_as_matmul)
 def fourier(g: Drawing) -> Value:
     x = g.input([*g.shape(1, 3), 2])
