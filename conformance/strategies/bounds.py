@@ -124,7 +124,7 @@ def _errors(
     data = 1 if isinstance(op, _MONOTONE) else min(op.moves, len(wide))
     if data and not any(o.error.any() for o in wide[data:]):
         return _carried(op, wide, data, kinds)
-    if isinstance(op, Filtering | ops.MatMul):
+    if isinstance(op, Filtering | ops.MatMul) and not isinstance(op, ops.DeformableConvolution):
         return [_bilinear(op, wide, kind)]
     return _sampled(node, wide, results, kinds)
 

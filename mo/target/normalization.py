@@ -81,6 +81,7 @@ def normalize_in_stage_forms(b: Rewriter, op: ops.NormalizeL2, x: Value, axes: V
         return b(op.replace(eps_mode="add"), x, axes)
     if op.eps_mode == "max":
         direction, length = _direction_and_length(b, x, axes, keep_dims=True)
+        length = clamped(b, length, 0, max(math.sqrt(op.eps), 2**-10))  # so the share fits FP16
         return b.mul(direction, clamped(b, affine(b, length, op.eps**-0.5), 0, 1))
 
     def by_columns(matrix: Value) -> Value:

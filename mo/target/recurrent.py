@@ -14,7 +14,7 @@ _ACTIVATIONS: dict[str, Op] = {"sigmoid": ops.Sigmoid(), "tanh": ops.Tanh(), "re
 
 def is_plain_lstm(op: Recurrent, x: Value, *rest: Value) -> bool:
     """Whether the LSTMCell stage computes it, a direction at a time."""
-    if not isinstance(op, Lstm) or op.clip or op.activations != Lstm.activations:
+    if op.gates != Lstm.gates or op.clip or op.activations != Lstm.activations:
         return False
     if any(value.known is None for value in rest[op.states :]):
         return False
@@ -37,7 +37,7 @@ class _Stepper:
         if isinstance(op, Gru):
             return [self._gru(fed, states[0], op.linear_before_reset)]
         gates = b.add(fed, b.matmul(states[0], self.r, transpose_b=True))
-        if not isinstance(op, Lstm):
+        if op.gates != Lstm.gates:
             return [self._activated(0, gates)]
         forget, admit, new, emit = (
             self._activated(int(gate == 2), self._gates(gates, gate, gate + 1)) for gate in range(4)

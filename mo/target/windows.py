@@ -124,7 +124,7 @@ def _where_the_maximum_is(b: Rewriter, op: ops.MaxPool8, x: Value, best: Value) 
     for tap in reversed(list(window.taps())):  # backwards, so that the first of equals wins
         view, places = image, positions[tap]
         for axis, part in enumerate(tap[1:], 2):
-            view = take(b, view, axis, range(dims(image)[axis])[part])
+            view = take(b, view, axis, np.arange(dims(image)[axis])[part])
         is_best = b(ops.Equal(), view, best)
         if (places < 0).any():
             is_best = b(ops.LogicalAnd(), is_best, places >= 0)

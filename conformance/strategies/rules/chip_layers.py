@@ -17,7 +17,7 @@ from mo.target import control, normalization, recurrent, resize, sampling, windo
 @cases_for(normalization.mvn_in_stage_forms)
 def mvn(g: Drawing) -> Value:
     x, mode = g.input(g.shape(1, 5)), g.pick("inside_sqrt", "outside_sqrt")
-    op = ops.MVN(eps=g.pick(1e-5, 0.1), normalize_variance=not g.rarely(), eps_mode=mode)
+    op = ops.MVN.parse(eps=g.pick(1e-5, 0.1), normalize_variance=not g.rarely(), eps_mode=mode)
     return g(op, x, g.axes(x.rank))
 
 
@@ -116,7 +116,7 @@ def transposed_run_time_weights(g: Drawing) -> Value:
 @cases_for(windows.max_pool_in_version_1)
 def max_pool_8(g: Drawing) -> list[Value]:
     spatial, dtype = g.pick(2, 1), g.pick(DType.f32, DType.i8)
-    fixed = {"dilations": g.integers(spatial, 1, 2), "axis": g.pick(0, 2)}
+    fixed: dict[str, Any] = {"dilations": g.integers(spatial, 1, 2), "axis": g.pick(0, 2)}
     return pool(g, spatial, ops.MaxPool8, dtype, **fixed)[: g.pick(2, 1)]
 
 
@@ -127,7 +127,7 @@ def integer_max_pool(g: Drawing) -> list[Value]:
 
 @cases_for(windows.average_without_overhang)
 def overhanging_average(g: Drawing) -> list[Value]:
-    fixed = {"exclude_pad": False, "rounding_type": "ceil", "strides": (2, 2)}
+    fixed: dict[str, Any] = {"exclude_pad": False, "rounding_type": "ceil", "strides": (2, 2)}
     return pool(g, 2, ops.AvgPool, **fixed)
 
 
@@ -171,7 +171,7 @@ def deformable(g: Drawing) -> Value:
     (group, deformable_group, batch), kernel = g.integers(3, 1, 2), g.integers(2, 1, 2)
     attributes = _sliding(g, 2, [1, 1]) | {"dilations": g.integers(2, 1, 2)}
     x, weights = g.input([batch, 4, 3, 4]), g.weights([2, 4 // group, *kernel])
-    op: ops.DeformableConvolution = ops.DeformableConvolution(
+    op: ops.DeformableConvolution = ops.DeformableConvolution.parse(
         group=group, deformable_group=deformable_group, **attributes
     )
     taps, sizes = deformable_group * kernel[0] * kernel[1], op.window(x, weights).output
@@ -242,10 +242,10 @@ def sequence(g: Drawing) -> list[Value]:
 @cases_for(control.branches_as_select)
 def branches(g: Drawing) -> list[Value]:
     x, bodies = g.input(), []
-    for op in (ops.Negative(), ops.Relu()):
+    for change in (ops.Negative(), ops.Relu()):
         b = Builder()
         inner = b.parameter("x", x.type)
-        bodies.append(b.graph({"changed": b(op, inner), "same": inner}))
+        bodies.append(b.graph({"changed": b(change, inner), "same": inner}))
     condition = np.full([1] * g.integer(0, 1), g.flag())
     op = ops.If(then_body=bodies[0], else_body=bodies[1])
     return list(g.node(op, g.fed(condition) if g.flag() else condition, x).outputs)
@@ -259,6 +259,8 @@ def loop(g: Drawing) -> list[Value]:
     is_small = b(ops.Less(), b.reduce(ops.ReduceMax, total, range(x.rank)), 12)
     outputs = {"proceed": is_small if may_stop else b.const(True), "total": total}
     axes = [] if may_stop else [g.integer(0, x.rank - 1)]
-    op = ops.Loop(body=b.graph(outputs | ({"piece": total} if axes else {})), concat_axes=axes)
+    op = ops.Loop.parse(
+        body=b.graph(outputs | ({"piece": total} if axes else {})), concat_axes=axes
+    )
     starts = g.fed(not g.rarely()) if may_stop else g.const(True)
     return list(g.node(op, g.integer(1, 4), starts, x, g.input(g.sizes(x), DType.i32)).outputs)

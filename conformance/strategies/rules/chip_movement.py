@@ -21,8 +21,10 @@ def blocks(g: Drawing) -> Value:
     attributes = {"block_size": block, "mode": g.pick("blocks_first", "depth_first")}
     if g.flag():
         x = data(g, [batch, channels * block ** len(space), *space])
-        return g(ops.DepthToSpace(**attributes), x)
-    return g(ops.SpaceToDepth(**attributes), data(g, [batch, channels, *np.multiply(space, block)]))
+        return g(ops.DepthToSpace.parse(**attributes), x)
+    return g(
+        ops.SpaceToDepth.parse(**attributes), data(g, [batch, channels, *np.multiply(space, block)])
+    )
 
 
 @cases_for(movement.batch_blocks_as_transpose)
@@ -65,7 +67,7 @@ def strided_slice(g: Drawing) -> Value:
     x = data(g, [size + 1 for size in g.shape(1)])
     count = g.integer(1, x.rank)
     starts, stops, steps = _bounds(g, count)
-    op = ops.StridedSlice(
+    op = ops.StridedSlice.parse(
         begin_mask=[g.rarely() for _ in range(count)],
         end_mask=[g.flag() for _ in range(count)],
         new_axis_mask=[g.rarely() for _ in range(count)],
@@ -91,7 +93,7 @@ def pad(g: Drawing, kind: type[ops.Pad], lowest: int, shape: list[int]) -> Value
     x, mode = data(g, shape), g.pick("constant", "edge", "reflect", "symmetric")
     fill = [g.mostly_const(np.array(7, x.dtype.numpy))] * (mode == "constant" and g.flag())
     begin, end = g.integers(x.rank, lowest, 4), g.integers(x.rank, 0, 2)
-    return g(kind(pad_mode=mode), x, *g.either_order(begin, end), *fill)
+    return g(kind.parse(pad_mode=mode), x, *g.either_order(begin, end), *fill)
 
 
 @cases_for(movement.pad_as_concat)
@@ -137,7 +139,7 @@ def scatter_nd(g: Drawing) -> Value:
     rows = g.rng.choice(math.prod(sizes), g.integer(1, sizes[0]), replace=reduction != "none")
     indices = _indices(g, np.stack(np.unravel_index(rows, sizes), -1), sizes)
     updates = g.input([len(rows), *shape[len(sizes) :]], x.dtype)
-    return g(ops.ScatterNDUpdate15(reduction=reduction), x, indices, updates)
+    return g(ops.ScatterNDUpdate15.parse(reduction=reduction), x, indices, updates)
 
 
 @cases_for(indexing.scatter_as_rows)

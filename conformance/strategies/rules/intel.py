@@ -118,7 +118,7 @@ def dense_on_rows(g: Drawing) -> Value:
 def padded_pool(g: Drawing) -> Value:
     counts = [[0, 0, *g.integers(2, 0, 2)] for _ in range(2)]
     x = g(ops.Pad(), g.input([1, 2, 3, 4]), *counts)
-    return g(ops.MaxPool(kernel=g.integers(2, 1, 3), strides=g.integers(2, 1, 2)), x)
+    return g(ops.MaxPool.parse(kernel=g.integers(2, 1, 3), strides=g.integers(2, 1, 2)), x)
 
 
 @cases_for(miscompiles.lrn_with_a_whole_bias)

@@ -115,8 +115,9 @@ def average_of_whole_kernels(b: Rewriter, op: ops.AvgPool, x: Value) -> Value:
 
 
 def _follows_a_pad(op: Op, x: Value, *rest: Value) -> bool:
-    is_pad = isinstance(x.op, ops.Pad) and x.node.inputs[0].type.is_static
-    return is_pad and movement.has_known_counts(x.op, *x.node.inputs)
+    if not (isinstance(x.op, ops.Pad) and x.node.inputs[0].type.is_static):
+        return False
+    return movement.has_known_counts(x.op, *x.node.inputs)
 
 
 @rule(Fixed((ops.Pool, Transposed), "x", _follows_a_pad), keeps=BITS)
