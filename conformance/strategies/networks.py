@@ -56,11 +56,8 @@ class _Net:
         return Image(name, tuple(shape) or inputs[0].shape)
 
     def finish(self, *outputs: Image) -> Network:
-        def declared(x: Image) -> onnx.ValueInfoProto:
-            return helper.make_tensor_value_info(x.name, onnx.TensorProto.FLOAT, x.shape)
-
-        results = [declared(y) for y in dict.fromkeys(outputs)]
-        graph = helper.make_graph(self.nodes, "net", [declared(self.x)], results, self.constants)
+        results = [_declared(y) for y in dict.fromkeys(outputs)]
+        graph = helper.make_graph(self.nodes, "net", [_declared(self.x)], results, self.constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
         # Exact in FP16, so that the inputs add no error.
         x = self.rng.standard_normal(self.x.shape, np.float32).astype(np.float16)
@@ -155,6 +152,10 @@ class _Net:
         return self.op("Add", x, self.pick(*(y for y in others if y.shape == x.shape)))
 
 
+def _declared(x: Image) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(x.name, onnx.TensorProto.FLOAT, x.shape)
+
+
 def _slid(x: Image, kernel: list[int], strides: list[int], pads: list[int]) -> list[int]:
     sizes = [
         (x.shape[2 + axis] + pads[axis] + pads[axis + 2] - kernel[axis]) // strides[axis] + 1
@@ -212,3 +213,43 @@ def networks(draw: st.DrawFn) -> Network:
         if np.prod(source.shape) < 40_000:
             made.append(net.pick(*layers)(source))
     return net.finish(made[-1], *(net.pick(*made[1:]) for _ in range(net.integer(0, 2))))
+
+
+@st.composite
+def loops(draw: st.DrawFn) -> Network:
+    """A Scan whose two states and one piece are any of the tensors in its body."""
+    channels, side = draw(st.integers(1, 5)), draw(st.integers(2, 9))
+    shape = (1, channels, side, side)
+    net = _Net(draw, (draw(st.integers(3, 5)), *shape))
+    parameters = [Image(name, shape) for name in ("a", "b", "item")]
+    made = parameters.copy()
+
+    def convolved(x: Image) -> Image:
+        weights = net.rng.standard_normal((channels, channels, 3, 3)) / (9 * channels) ** 0.5
+        return net.op("Conv", x, net.constant(weights), pads=[1] * 4)
+
+    def shifted(x: Image) -> Image:
+        axis = net.integer(1, 3)
+        bounds = (net.constant([n], np.int64) for n in (1, shape[axis] + 1, axis))
+        return net.op("Slice", net.op("Concat", x, net.pick(*made), axis=axis), *bounds)
+
+    layers: list[Callable[[Image], Image]] = [
+        *(convolved, shifted, net.activation),
+        lambda x: net.op("Mean", x, net.pick(*made)),
+        lambda x: net.op("Transpose", x, perm=(0, 1, 3, 2)),
+    ]
+    made.append(net.op("Mean", net.pick(*made), parameters[2]))
+    for _ in range(net.integer(1, 6)):
+        made.append(net.pick(*layers)(net.pick(made[-1], net.pick(*made))))
+    results = [net.op("Identity", x) for x in (net.pick(*made), net.pick(*made), made[-1])]
+    inputs, outputs = ([_declared(x) for x in side] for side in (parameters, results))
+    body = helper.make_graph(net.nodes, "body", inputs, outputs)
+    initial = [net.constant(net.rng.standard_normal(shape)).name for _ in range(2)]
+    ends = [Image("last_a", shape), Image("last_b", shape), Image("pieces", net.x.shape)]
+    attributes: dict[str, Any] = {
+        "num_scan_inputs": 1,
+        "scan_input_directions": [net.integer(0, 1)],
+    }
+    names = [y.name for y in ends]
+    net.nodes = [helper.make_node("Scan", [*initial, "x"], names, body=body, **attributes)]
+    return net.finish(*ends)

@@ -11,7 +11,7 @@ import mo
 import vpu
 from conformance.compare import assert_close
 from conformance.runners import OnnxRuntime
-from conformance.strategies.networks import Network, convolutions, networks, poolings
+from conformance.strategies.networks import Network, convolutions, loops, networks, poolings
 from conformance.strategies.profile import first_seed, profile, trying
 from vpu.blob import Blob, Location
 from vpu.blob.verify import verify
@@ -19,6 +19,7 @@ from vpu.compiler import Settings
 from vpu.compiler.pipeline import plan
 from vpu.compiler.program import Block
 from vpu.stages.hardware import MyriadXHwOp
+from vpu.stages.sequence import LoopStart
 
 EXAMPLES = profile().graphs // 4
 
@@ -77,6 +78,20 @@ def test_pools_tile_correctly() -> None:
 @given(networks(), options)
 def test_networks_keep_their_results(network: Network, chosen: dict[str, Any]) -> None:
     checked_blob(network, 1e-2, **chosen)
+
+
+def test_loops_carry_their_states() -> None:
+    looped: Counter[bool] = Counter()
+
+    @seed(first_seed())
+    @trying(EXAMPLES)
+    @given(loops(), options)
+    def holds(network: Network, chosen: dict[str, Any]) -> None:
+        records = checked_blob(network, 1e-2, **chosen).records
+        looped[any(isinstance(record.stage, LoopStart) for record in records)] += 1
+
+    holds()
+    assert looped[True] > EXAMPLES // 2, "too many loops were unrolled"
 
 
 @seed(first_seed())

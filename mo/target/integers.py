@@ -153,6 +153,7 @@ RULES = (
     integers_are_round,
     integer_clamp_as_bounds,
     integer_remainder,
+    signed_division_by_magnitudes,
     integer_power_as_products,
     integer_matmul_as_sum,
     bitwise_as_logic,
@@ -162,7 +163,6 @@ RULES = (
 #: What a compiler must be told if it maps each op straight to the stage of that name.
 STAGE_TYPES = (
     integer_minus_as_product,
-    signed_division_by_magnitudes,
     comparison_in_s32_forms,
     logic_in_s32_forms,
 )

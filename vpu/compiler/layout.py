@@ -8,6 +8,7 @@ from vpu.compiler.sequencer import integers
 from vpu.compiler.traits import Order, traits
 from vpu.stages import movement, sequence
 from vpu.stages.activation import Convert
+from vpu.stages.movement import Concat, Gather, OneHot, Tile
 from vpu.stages.normalization import Reduce, SoftMax, TopK
 
 _PERMUTE_RANK, _PAD_RANK = 8, 4
@@ -49,6 +50,8 @@ class _Layout:
         }
 
     def policy(self, step: Step) -> Order:
+        if step.pinned:  # every writer of a loop's state must agree
+            return Order.PLANAR
         if isinstance(step.op, Reshape) and step.x.shape == step.y.shape:
             return Order.SAME
         order = traits(step.op).order
@@ -80,7 +83,7 @@ class _Layout:
             self.transpose(step, step.op.axes)
             return
         policy = self.policy(step)
-        order = self.input_order(step, policy) if step.inputs else 0
+        order = self.input_order(step, policy)
         step.inputs = [
             self.ordered(x, order if not index or policy is Order.SHARED else 0, step)
             for index, x in enumerate(step.inputs)
@@ -173,11 +176,9 @@ def _use_memory_axes(step: Step) -> None:
         )
         step.op = op.replace(slices=tuple(slices))
         return
-    axes = memory_axes(step.y.order if isinstance(op, movement.OneHot) else step.x.order)
+    axes = memory_axes(step.y.order if isinstance(op, OneHot) else step.x.order)
     match op:
-        case SoftMax() | TopK() | movement.Tile() | movement.Gather() | movement.Concat():
-            step.op = op.replace(axis=axes[op.axis])
-        case movement.OneHot():
+        case SoftMax() | TopK() | Tile() | Gather() | Concat() | OneHot():
             step.op = op.replace(axis=axes[op.axis])
         case movement.ReverseSequence():
             step.op = movement.ReverseSequence(axes[op.sequence_axis], axes[op.batch_axis])

@@ -298,3 +298,15 @@ def test_narrow_groups_share_an_engine_stage():
     x = noise(1, 64, 8, 8)
     blob = checked(model_of("y = Conv<group=16>(x, w)", x.shape, w=weights(32, 4)), x)
     assert stage_names(blob).count("MyriadXHwOp") == 2
+
+
+@both
+def test_a_loop_carries_states_that_swap_or_change_their_layout(hw):
+    image = "float[1,4,6,6]"
+    body = f"""p, q, y = Scan<num_scan_inputs=1, body=step
+        ({image} a, {image} b, {image} item) => ({image} next, {image} old, {image} piece) {{
+            s = Add(b, item) next = {CONV}(s, w) old = Identity(a) piece = {CONV}(a, w)
+        }}>(first, second, x)"""
+    x, states = noise(5, 1, 4, 6, 6), noise(2, 1, 4, 6, 6, seed=2)
+    model = model_of(body, x.shape, "y p q", w=weights(4, 4), first=states[0], second=states[1])
+    assert "LoopStart" in stage_names(checked(model, x, hw=hw))

@@ -105,9 +105,16 @@ def _in_own_type(b: Lowering, x: Tensor, dtype: DType) -> Tensor:
     if not dtype.is_integer or dtype.bits >= 32:
         return x
     period = 1 << dtype.bits
-    shifted = x if dtype.is_unsigned else add(b, x, integers([period // 2]))
-    turns = _signed_quotient(b, shifted, integers([period]), floor=True)
-    return add(b, x, multiply(b, turns, integers([-period])))
+    lowest = 0 if dtype.is_unsigned else -period // 2
+
+    def remainder(t: Tensor) -> Tensor:
+        """Of t's positive part, since how Div rounds a negative quotient is not known."""
+        t = combine(b, eltwise.Max(), t, integers([0]))
+        turns = combine(b, eltwise.Div(), t, integers([period]))
+        return add(b, t, multiply(b, turns, integers([-period])))
+
+    small = add(b, remainder(x), negate(b, remainder(negate(b, x))))
+    return add(b, remainder(add(b, small, integers([period - lowest]))), integers([lowest]))
 
 
 @lowers(*_PLAIN)
@@ -117,9 +124,7 @@ def plain(b: Lowering, op: Op, node: Node) -> Tensor:
 
 @lowers(ops.Floor, ops.Ceiling, ops.Round)
 def rounding(b: Lowering, op: Op, node: Node) -> Tensor:
-    x = b.get(node.inputs[0])
-    if x.dtype is S32:
-        return x
+    x = b.real(node.inputs[0])
     if isinstance(op, ops.Round):
         return b(act.Round(act.RoundMode[op.mode.upper()]), x)
     return b(act.Floor() if isinstance(op, ops.Floor) else act.Ceiling(), x)
@@ -127,26 +132,13 @@ def rounding(b: Lowering, op: Op, node: Node) -> Tensor:
 
 @lowers(ops.Relu)
 def relu(b: Lowering, op: ops.Relu, node: Node) -> Tensor:
-    x = b.get(node.inputs[0])
-    return b(act.Relu(), x) if x.dtype is FP16 else combine(b, eltwise.Max(), x, integers([0]))
+    return b(act.Relu(), b.real(node.inputs[0]))
 
 
 @lowers(ops.Clamp)
 def clamp(b: Lowering, op: ops.Clamp, node: Node) -> Tensor:
-    x = b.get(node.inputs[0])
-    if x.dtype is FP16:
-        low, high = (n if abs(n) <= _FP32_MAX else n * math.inf for n in (op.min, op.max))
-        return b(act.Clamp(low, high), x)
-    low, high = np.clip([op.min, op.max], -(2**31), 2**31 - 1)
-    return _between(b, x, math.ceil(low), math.floor(high))
-
-
-def _between(b: Lowering, x: Tensor, low: int, high: int) -> Tensor:
-    if x.data is not None:
-        return constant(x.data.clip(low, high), S32)
-    return combine(
-        b, eltwise.Min(), combine(b, eltwise.Max(), x, integers([low])), integers([high])
-    )
+    low, high = (n if abs(n) <= _FP32_MAX else n * math.inf for n in (op.min, op.max))
+    return b(act.Clamp(low, high), b.real(node.inputs[0]))
 
 
 @lowers(ops.PRelu)
@@ -204,28 +196,14 @@ def arithmetic(b: Lowering, op: Op, node: Node) -> Tensor:
 @lowers(ops.Divide)
 def divide(b: Lowering, op: ops.Divide, node: Node) -> Tensor:
     x, y = _operands(b, node)
-    if x.dtype is S32:
-        if node.outputs[0].dtype.is_unsigned:
-            return combine(b, eltwise.Div(), x, y)
-        return _signed_quotient(b, x, y, floor=op.m_pythondiv)
+    if x.dtype is S32:  # `legalise` has seen to it that neither is negative
+        return combine(b, eltwise.Div(), x, y)
     if y.data is not None:
         with np.errstate(divide="ignore"):
             return multiply(b, x, constant(1 / y.data.astype(np.float64)))
     if (numerator := _single(x, y)) and abs(numerator) > 1 / _FP32_MAX:
         return b(act.Power(scale=1 / numerator, power=-1), y)
     return multiply(b, x, b(act.Power(power=-1), y))
-
-
-def _signed_quotient(b: Lowering, x: Tensor, y: Tensor, floor: bool) -> Tensor:
-    """How the stage rounds a negative quotient is not known, so it never sees one."""
-    x_sign, y_sign = _between(b, x, -1, 1), _between(b, y, -1, 1)
-    signs = multiply(b, x_sign, y_sign)
-    dividend, divisor = multiply(b, x, x_sign), multiply(b, y, y_sign)
-    if floor:  # a negative quotient's magnitude is rounded up
-        negative = combine(b, eltwise.Min(), signs, integers([0]))
-        rest = add(b, negate(b, divisor), integers([1]))
-        dividend = add(b, dividend, multiply(b, negative, rest))
-    return multiply(b, combine(b, eltwise.Div(), dividend, divisor), signs)
 
 
 @lowers(ops.Maximum, ops.Minimum)

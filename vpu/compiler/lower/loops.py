@@ -1,7 +1,6 @@
 """LoopStart, a body, and LoopEnd. What a loop carries is plain shared memory."""
 
 from mo.ir import Node
-from vpu.blob.tensors import planar_order
 from vpu.compiler.lower.context import Lowering, lowers, require, shape_of
 from vpu.compiler.lower.walk import lower_nodes, needed_nodes
 from vpu.compiler.program import Crop, Operation, Reshape, Tensor, Transpose
@@ -23,7 +22,7 @@ def scan(b: Lowering, op: Scan, node: Node) -> list[Tensor]:
     parameters = list(op.body.inputs.values())
     own = op.carried + len(op.slice_axes)
     inner = [
-        Tensor(shape_of(value), x.dtype, order=planar_order(x.rank))
+        Tensor(shape_of(value), x.dtype)
         for value, x in zip(parameters[:own], operands, strict=False)
     ]
     states, slices = inner[: op.carried], inner[op.carried :]
