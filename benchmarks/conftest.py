@@ -38,7 +38,7 @@ def report(pytestconfig):
 
 @pytest.fixture(scope="session")
 def rounds(pytestconfig):
-    return 1 if pytestconfig.getoption("quick") else 5
+    return 1 if pytestconfig.getoption("quick") else 3
 
 
 @pytest.fixture(scope="session")

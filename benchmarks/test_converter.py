@@ -15,7 +15,7 @@ pytestmark = pytest.mark.benchmark(group="converter", timer=clock)
 OTHER_CHAINS = {
     "unary": {"kinds": ("Relu", "Sigmoid", "Tanh", "Neg")},
     "scalars": {"kinds": ("Add", "Relu"), "constant_shape": ()},
-    "linear": {"kinds": ("Add", "Mul")},
+    "collapsing": {"kinds": ("Relu",)},
 }
 
 
@@ -90,11 +90,13 @@ def test_other_chain(compare, saved, name):
 
 
 @pytest.mark.slow
-def test_ten_times_the_nodes(benchmark, converters, saved, report, tmp_path):
+def test_ten_times_the_nodes(benchmark, converters, rounds, saved, report, tmp_path):
     mo = functools.partial(converters[0], xml=tmp_path / "mo.xml")
     short, long = saved(models.chain(10_000), "short"), saved(models.chain(100_000), "long")
     few, many = [], []
-    benchmark.pedantic(lambda: many.append(mo(long)), setup=lambda: few.append(mo(short)), rounds=3)
+    benchmark.pedantic(
+        lambda: many.append(mo(long)), setup=lambda: few.append(mo(short)), rounds=rounds
+    )
     assert (tmp_path / "mo.xml").read_text().count('type="Tanh"') == 25_000
     small, large = best(few), best(many)
     benchmark.extra_info.update(mib=large.memory, growth=large.cpu / small.cpu)

@@ -25,7 +25,7 @@ def network(request, tmp_path_factory):
 
 
 @pytest.mark.benchmark(group="simulator", timer=time.process_time)
-@pytest.mark.parametrize("form", ["vectorised", "numpy"])
+@pytest.mark.parametrize("form", ["vectorised", pytest.param("numpy", marks=pytest.mark.slow)])
 def test_run(benchmark, network, form, monkeypatch, report, request):
     if form == "numpy":
         monkeypatch.setattr(loops, "extension", None)
