@@ -178,7 +178,10 @@ class _Scaler:
         if group.serves_weights:
             reason, size = group.members[0], "feeds weights that need the room"
         elif group.window.high < 0:
-            reason = max(group.members, key=lambda value: ranges[value].peak)
+            # Of those in the top octave, the earliest is the cause and the others its effects.
+            reason = min(
+                group.members, key=lambda v: (self.plan.window(v).high, v.node.origin.position)
+            )
             size = f"reaches {ranges[reason].peak:.3g}"
         else:
             reason = max(group.members, key=lambda value: self.plan.window(value).low)
