@@ -56,6 +56,8 @@ def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
             continue
         if node.op_type not in _PASSING_NAN and any(np.isnan(a).any() for a in operands + results):
             return True
+        if node.op_type == "MeanVarianceNormalization" and _is_nearly_flat(node, operands[0]):
+            return True
         all_finite = not any(np.isinf(array).any() for array in operands)
         if node.op_type not in _PASSING_NAN | EXACT_OPS and not all_finite:
             return True
@@ -66,6 +68,12 @@ def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
             if ((values < limits.min) | (values >= limits.max)).any():
                 return True
     return False
+
+
+def _is_nearly_flat(node: NodeProto, x: Array) -> bool:
+    """Whether the op's epsilon of 1e-9 matters. onnxruntime leaves it out."""
+    axes = next((tuple(a.ints) for a in node.attribute if a.name == "axes"), (0, 2, 3))
+    return bool(x.std(axes).min() < 1e-4)
 
 
 def _is_read_by_arithmetic(model: ModelProto, cast: NodeProto) -> bool:

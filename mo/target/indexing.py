@@ -121,6 +121,8 @@ def _scattered(b: Rewriter, op: Op, x: Value, height: int, rows: Value, updates:
         numbers = np.arange(count, dtype=np.int32)[:, None] + height
         sources = b.reduce(ops.ReduceMax, b.select(hits, numbers, own), [0])
         return shaped(b, b.gather(b.concat([table, updates], 0), non_negative(b, sources)), dims(x))
+    if reduction == "sum" and x.dtype is DType.boolean:
+        reduction = "max"  # the chip holds booleans as numbers, where 1 + 1 is 2
     neutral = _neutral(reduction, x.dtype)
     spread = b.select(b.unsqueeze(hits, [2]), b.unsqueeze(updates, [1]), neutral)
     total = folded(b, spread, 0, _COMBINERS["sum" if reduction == "sub" else reduction]())
