@@ -126,6 +126,9 @@ def _errors(
         return _carried(op, wide, data, kinds)
     if isinstance(op, Filtering | ops.MatMul) and not isinstance(op, ops.DeformableConvolution):
         return [_bilinear(op, wide, kind)]
+    if isinstance(op, ops.NonZero):  # even its shape is open if an element may round to zero
+        x, error = wide[0]
+        return [np.array(np.inf if (np.abs(x.astype(np.float64)) < 2 * error).any() else 0)]
     return _sampled(node, wide, results, kinds)
 
 

@@ -38,6 +38,8 @@ def assert_equivalent(
 def assert_within(name: str, got: Array, expected: Bounded) -> int:
     """Gives how many elements have a finite bound."""
     value, error = expected
+    if error.size and np.isinf(error).all() and got.ndim == value.ndim:
+        return 0  # rounding may decide the sizes too
     assert got.shape == value.shape, f'"{name}" has shape {got.shape}, not {value.shape}'
     with np.errstate(all="ignore"):
         gaps = np.abs(got.astype(np.float64) - value.astype(np.float64))
