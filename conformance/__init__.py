@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from conformance.checker import assert_conforms, check
+    from conformance.checking.checker import assert_conforms, check
     from conformance.report import Culprit, Report
 
 __all__ = ["Culprit", "Report", "assert_conforms", "check"]
@@ -13,8 +13,8 @@ __all__ = ["Culprit", "Report", "assert_conforms", "check"]
 _HOMES = {
     "Culprit": "report",
     "Report": "report",
-    "assert_conforms": "checker",
-    "check": "checker",
+    "assert_conforms": "checking.checker",
+    "check": "checking.checker",
 }
 
 

@@ -130,8 +130,8 @@ def _keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from conformance.baseline import hold_to_baseline
-    from conformance.checker import check
+    from conformance.checking.baseline import hold_to_baseline
+    from conformance.checking.checker import check
     from conformance.render.junit import to_junit
     from conformance.render.page import to_html
     from conformance.report import Report
@@ -166,7 +166,7 @@ def _refuse_clashes(written: Sequence[str | None], read: Sequence[str | None]) -
 
 
 def _reduce(arguments: argparse.Namespace) -> int:
-    from conformance.reduce import reduce
+    from conformance.checking.reduce import reduce
 
     reduction = reduce(**_keywords(arguments))
     reduction.save(Path(arguments.folder))

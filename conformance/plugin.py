@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from conformance.inputs import Data
+    from conformance.checking.inputs import Data
     from conformance.report import Report
     from mo.convert import Model
 
@@ -48,7 +48,7 @@ class Guard:
     ) -> "Report":
         __tracebackhide__ = True
         # Loaded here, so that a run with no check in it pays nothing for the plugin.
-        from conformance.checker import check
+        from conformance.checking.checker import check
         from conformance.render.page import to_html
         from mo.console import printable
         from mo.formats.files import write_file
@@ -69,7 +69,7 @@ class Guard:
         return report
 
     def _hold(self, report: "Report", path: Path) -> None:
-        from conformance.baseline import hold_to_baseline
+        from conformance.checking.baseline import hold_to_baseline
         from mo.formats.files import write_file
 
         update = self._request.config.getoption("conformance_update")

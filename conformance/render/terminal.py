@@ -2,7 +2,7 @@
 
 import textwrap
 
-from conformance.headroom import tightest
+from conformance.checking.headroom import tightest
 from conformance.report import (
     Culprit,
     Level,

@@ -3,8 +3,8 @@ import pytest
 
 import conformance
 import mo
-from conformance import checker
-from conformance.graphs import first_failing
+from conformance.checking import checker
+from conformance.checking.graphs import first_failing
 from mo import ops
 from mo.rewrite import BITS, Declined, Pat, rewrite, rule
 from tests.hazards import HAZARDS, Net, healthy

@@ -165,7 +165,7 @@ def test_a_wrong_ir_is_traced_to_its_node(net, monkeypatch):
         mo.save_model(graph, path)
         path.write_text(path.read_text().replace('type="ReLU"', 'type="Abs"', 1))
 
-    monkeypatch.setattr("conformance.conversion.save_model", save_wrongly)
+    monkeypatch.setattr("conformance.checking.conversion.save_model", save_wrongly)
     culprit = conformance.check(net.onnx, net.data).culprit
     assert (culprit.level, culprit.node) == ("ir", "relu")
 

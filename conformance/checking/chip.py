@@ -7,15 +7,20 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from conformance.blame.emulation import Emulation
-from conformance.blame.precision import THRESHOLD, blame_precision, first_fault, spilt_upstream
-from conformance.blame.stages import Splicer, first_unmatched, stage_culprit, stage_rows
-from conformance.device import Device
-from conformance.graphs import is_small
-from conformance.inputs import Case
+from conformance.checking.blame.emulation import Emulation
+from conformance.checking.blame.precision import (
+    THRESHOLD,
+    blame_precision,
+    first_fault,
+    spilt_upstream,
+)
+from conformance.checking.blame.stages import Splicer, first_unmatched, stage_culprit, stage_rows
+from conformance.checking.device import Device
+from conformance.checking.graphs import is_small
+from conformance.checking.inputs import Case
+from conformance.checking.scoring import Agreement, Outcome, Tally
+from conformance.checking.subject import Subject
 from conformance.report import Cause, Caution, Culprit, Report, Verdict, error_text
-from conformance.scoring import Agreement, Outcome, Tally
-from conformance.subject import Subject
 from mo.errors import ModelError
 from mo.ir import Array, Node
 from vpu import Silicon

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from conformance.checking.inputs import ZEROS, Case
 from conformance.compare import Difference, compare, compare_tensor, worst
-from conformance.inputs import ZEROS, Case
 from conformance.report import Level, Trial, Verdict
 from mo import ops
 from mo.ir import Array, Graph

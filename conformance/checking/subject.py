@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from conformance.graphs import varying
-from conformance.inputs import Data, shapes_in
-from conformance.reference import Original
+from conformance.checking.graphs import varying
+from conformance.checking.inputs import Data, shapes_in
+from conformance.checking.reference import Original
 from conformance.runners import JudgeRefused
 from mo import ops, syntax
 from mo.builder import Builder

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance.blame.emulation import Emulation, Sight, to_boundless_half
-from conformance.graphs import first_failing, is_small
+from conformance.checking.blame.emulation import Emulation, Sight, to_boundless_half
+from conformance.checking.graphs import first_failing, is_small
 from conformance.report import Cause, Culprit, number_text
 from mo import ops
 from mo.ir import Array, Node

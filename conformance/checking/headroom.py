@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 
-from conformance.graphs import varying
+from conformance.checking.graphs import varying
 from conformance.report import NodeRow
 from mo.ir import Node
 from vpu.repair.ranges import Extent, Ranges

@@ -65,7 +65,7 @@ class Original:
 
     def _edited(self, expose: Collection[str]) -> Any:
         # Slow to load, and a model with no options can do without.
-        from conformance import onnx_parts
+        from conformance.checking import onnx_parts
 
         whole, _ = read(self.source, self.options)
         part, entries = cut(whole, syntax.edges_of(self.options))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from conformance.blame.conversion import blame_import, blame_ir, blame_rules
+from conformance.checking.blame.conversion import blame_import, blame_ir, blame_rules
+from conformance.checking.inputs import Case
+from conformance.checking.scoring import Outcome, Tally
+from conformance.checking.subject import Subject
 from conformance.compare import Difference
-from conformance.inputs import Case
 from conformance.report import Caution, Culprit, error_text
 from conformance.runners import JudgeRefused, OpenVino, has_openvino
-from conformance.scoring import Outcome, Tally
-from conformance.subject import Subject
 from mo.convert import import_model
 from mo.errors import ModelError
 from mo.formats.tensors import conform

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conformance.graphs import varying
+from conformance.checking.graphs import varying
 from mo.errors import ModelError
 from mo.ir import Array, Graph, Node, Value
 from mo.ir.compute import compute

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
+from conformance.checking.graphs import first_failing, values_of, varying
+from conformance.checking.reference import Original
+from conformance.checking.subject import Subject
 from conformance.compare import compare_tensor
-from conformance.graphs import first_failing, values_of, varying
-from conformance.reference import Original
 from conformance.report import Cause, Culprit
 from conformance.runners import JudgeRefused
-from conformance.subject import Subject
 from mo.convert import apply_rules
 from mo.ir import Array, Graph, Node, Value
 from mo.rewrite import Trace

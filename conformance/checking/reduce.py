@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from conformance import onnx_parts
-from conformance.checker import COMPILING, WRITING, check
-from conformance.graphs import values_of, varying
-from conformance.inputs import Data
+from conformance.checking import onnx_parts
+from conformance.checking.checker import COMPILING, WRITING, check
+from conformance.checking.graphs import values_of, varying
+from conformance.checking.inputs import Data
+from conformance.checking.subject import Subject
 from conformance.report import Culprit, Report
-from conformance.subject import Subject
 from mo.builder import Builder
 from mo.convert import Model, import_model
 from mo.errors import ModelError

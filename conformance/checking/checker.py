@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from conformance.blame.stages import stage_rows
-from conformance.chip import ChipLevel
-from conformance.conversion import ConversionLevels
-from conformance.device import Device
-from conformance.graphs import is_small
-from conformance.headroom import node_rows
-from conformance.inputs import Case, Data, generated_cases, given_cases, tamer
+from conformance.checking.blame.stages import stage_rows
+from conformance.checking.chip import ChipLevel
+from conformance.checking.conversion import ConversionLevels
+from conformance.checking.device import Device
+from conformance.checking.graphs import is_small
+from conformance.checking.headroom import node_rows
+from conformance.checking.inputs import Case, Data, generated_cases, given_cases, tamer
+from conformance.checking.subject import Subject
 from conformance.report import LEVELS, Caution, Report, Verdict
-from conformance.subject import Subject
 from mo.console import progress
 from mo.convert import Model
 from mo.errors import ModelError, unknown_name

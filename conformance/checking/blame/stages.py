@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from conformance.checking.device import Device
+from conformance.checking.graphs import first_failing, frontier, run_with, values_of, varying
 from conformance.compare import compare_tensor
-from conformance.device import Device
-from conformance.graphs import first_failing, frontier, run_with, values_of, varying
 from conformance.report import Cause, Culprit, StageRow
 from mo import ops
 from mo.errors import ModelError

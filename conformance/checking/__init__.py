@@ -1,0 +1,1 @@
+"""The workings of `conformance check` and `reduce`. Start reading at `checker`."""
