@@ -4,7 +4,7 @@ import numpy as np
 
 from mo.ir import DType, Graph, Node, Op, Value
 from mo.ir.compute import compute
-from mo.rewrite import VALUES, Rewriter, Rule, Trace, rewrite, rule
+from mo.rewrite import VALUES, Rewriter, Rule, Trace, rewrite_in_stages, rule
 from mo.rules import folding, identities, shapes, transposes
 from mo.target import (
     activations,
@@ -80,4 +80,6 @@ RULES: tuple[Rule, ...] = (
 
 def legalise(graph: Graph, trace: Trace | None = None) -> Graph:
     """The same graph in ops that have stages, as far as it can be. The rest is left as it is."""
-    return rewrite(graph, (*TIDYING, *RULES), trace)
+    # Integer sums are looked for first, while the ops that they are made of still stand.
+    stages = [(quantization.exact_sums_in_integers,), (*TIDYING, *RULES)]
+    return rewrite_in_stages(graph, stages, trace)

@@ -1,12 +1,17 @@
 """Quantised models. The chip has no narrow integers, so levels are whole numbers in FP16."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mo import ops
 from mo.ir import Array, DType, Node, Value
-from mo.rewrite import ROUNDING, Declined, Rewriter, rule
+from mo.ops.convolution import Forward
+from mo.rewrite import ROUNDING, VALUES, Declined, Rewriter, rule
 from mo.target.patterns import Where, with_constants
 from mo.target.phrases import affine, clamped
+
+_LONGEST_INTEGER_SUM = 6  # ops, from the 8-bit operands to the result
 
 
 def _scaled(b: Rewriter, x: Value, scale: Array, shift: Array) -> Value:
@@ -60,6 +65,46 @@ def _undoes_quantising(op: ops.Convert, stored: Value) -> bool:
 def quantised_stays_float(b: Rewriter, op: ops.Convert, stored: Value) -> Value:
     """A NaN, of which an integer type makes any number at all, now stays a NaN."""
     return b.convert(stored.node.inputs[0], op.destination_type)
+
+
+def _summands(x: Value) -> Sequence[Value]:
+    """The operands whose whole numbers give `x` whole numbers, if it has such."""
+    op = x.op
+    if isinstance(op, ops.Power):
+        is_whole = op.power == 1 and op.scale.is_integer() and op.shift.is_integer()
+        return x.node.inputs if is_whole else ()
+    is_ring = isinstance(op, ops.Add | ops.Subtract | ops.Multiply | ops.MatMul | Forward)
+    return x.node.inputs if is_ring else x.node.inputs[: int(op.moves == 1)]
+
+
+def _holds_integers(x: Value, depth: int = _LONGEST_INTEGER_SUM) -> bool:
+    if x.known is not None:
+        return bool(((x.known % 1 == 0) & (np.abs(x.known) < 2**31)).all())
+    if isinstance(x.op, ops.Convert):
+        return x.node.inputs[0].dtype in (DType.u8, DType.i8)
+    parts = _summands(x) if depth else ()
+    return bool(parts) and all(_holds_integers(part, depth - 1) for part in parts)
+
+
+def _as_integers(b: Rewriter, x: Value) -> Value:
+    if x.known is not None:
+        return b.const(x.known, DType.i32)
+    if isinstance(x.op, ops.Convert):
+        return b.convert(x.node.inputs[0], DType.i32)
+    parts = [_as_integers(b, part) for part in _summands(x)]
+    if isinstance(x.op, ops.Power):
+        return b.add(b.mul(parts[0], x.op.scale), x.op.shift)
+    return b.remake(x.node, *parts, *x.node.inputs[len(parts) :]).outputs[0]
+
+
+def _is_meant_exactly(op: ops.Convert, x: Value) -> bool:
+    return (x.dtype, op.destination_type) == (DType.f64, DType.i32) and _holds_integers(x)
+
+
+@rule(Where(ops.Convert, "x", _is_meant_exactly), keeps=VALUES)
+def exact_sums_in_integers(b: Rewriter, x: Value) -> Value:
+    """Importers state integer products in FP64. In FP16, sums above 2048 would be rounded."""
+    return _as_integers(b, x)
 
 
 RULES = (fake_quantize_as_round, quantised_stays_float)

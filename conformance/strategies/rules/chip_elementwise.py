@@ -126,6 +126,20 @@ def quantised_and_back(g: Drawing) -> Value:
     return g.convert(g.convert(level, dtype), g.float_type())
 
 
+@cases_for(quantization.exact_sums_in_integers)
+def integer_convolution(g: Drawing) -> Value:
+    def centred(shape: list[int]) -> Value:
+        x = g.convert(g.input(shape, g.pick(DType.u8, DType.i8)), DType.f64)
+        zero = g.mostly(7, 0.5)
+        return g.pick(x, g.sub(x, zero), g(ops.Power(shift=-zero), x))
+
+    weights = g.const(g.rng.integers(-128, 128, [2, 3, 2, 2]), DType.f64)
+    kernel = weights if g.flag() else centred([2, 3, 2, 2])
+    sums = g(ops.Convolution(strides=(1, 2), pads_begin=(1, 0)), centred([1, 3, 3, 4]), kernel)
+    sums = g.pick(sums, g.matmul(g.reshape(centred([6, 2]), [3, 2, 2]), kernel))
+    return g.convert(g.add(sums, g.mostly(-40, 0.5)), DType.i32)
+
+
 @cases_for(integers.integer_squared_difference)
 def squared_difference(g: Drawing) -> Value:
     return g(ops.SquaredDifference(), *_integer_pair(g))
