@@ -97,7 +97,9 @@ def lower_to_ir10(graph: Graph) -> Graph:
     """The same graph in opsets 1 to 7, or a Refusal that lists all that stands in the way."""
     require_fixed_inputs(graph, "IR 10")
     borrowed = (only_where(spelling, _is_too_new) for spelling in _BORROWED)
-    graph = rewrite(graph, (folding.fold_constants, folding.fold_shapes, *borrowed, *RULES))
+    # Einsum is in opset 7, but its first readers cannot broadcast.
+    rules = (*borrowed, reductions.einsum_as_matmuls, *RULES)
+    graph = rewrite(graph, (folding.fold_constants, folding.fold_shapes, *rules))
     if found := list(_blockers(graph)):
         raise Refusal("cannot write this model as IR 10:", found, hint="--ir_version 11")
     return graph

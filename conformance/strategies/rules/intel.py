@@ -137,6 +137,13 @@ def tiny_eps(g: Drawing) -> Value:
     return g(op, x, g.pick([1], [2, 3]))
 
 
+@cases_for(miscompiles.gain_kept_from_normalisation)
+def normalised_gain(g: Drawing) -> Value:
+    x = g(ops.NormalizeL2(eps=1e-4, eps_mode="add"), g.input([1, 2, 3, 4]), g.pick([1], [1, 2, 3]))
+    x = g(ops.Power(scale=3), x) if g.flag() else x
+    return g.mul(*g.either_order(x, g.weights(g.pick([2, 3, 4], [4], [2, 1, 1]))))
+
+
 @cases_for(miscompiles.rank_raised_by_unsqueeze)
 def raised_rank(g: Drawing) -> Value:
     x = g.input(g.shape(0, 3))

@@ -2,8 +2,9 @@
 
 from mo import ops
 from mo.ir import Node, Op, Value
-from mo.rewrite import BITS, ROUNDING, Declined, Rewriter, rule
+from mo.rewrite import BITS, ROUNDING, VALUES, Declined, Rewriter, rule
 from mo.target.activations import has_channel_slopes
+from mo.target.intel.phrases import fenced, is_linear_step, varying_operand
 from mo.target.patterns import Fixed, Where
 from mo.target.phrases import affine, around, dims, shaped
 
@@ -61,4 +62,29 @@ def _guards_zeros(node: Node) -> bool:
     return isinstance(node.op, ops.Select) and isinstance(node.inputs[0].op, ops.Equal)
 
 
-RULES = (zeros_without_eps, lrn_with_a_whole_bias, rank_raised_by_unsqueeze, slopes_on_an_image)
+def _would_join_a_normalisation(op: Op, *operands: Value) -> bool:
+    x = varying_operand(operands)
+    factors = [value for value in operands if value.known is not None]
+    if len(factors) != 1:
+        return False
+    sizes = enumerate(factors[0].shape, x.rank - factors[0].rank)
+    if all(axis == 1 or size == 1 for axis, size in sizes):
+        return False
+    while is_linear_step(x):
+        x = varying_operand(x.node.inputs)
+    return isinstance(x.op, ops.NormalizeL2)
+
+
+@rule(Where((ops.Multiply, ops.Divide), "", _would_join_a_normalisation), keeps=VALUES)
+def gain_kept_from_normalisation(b: Rewriter, node: Node) -> Value:
+    """Any constant factor would become the stage's scale, which has one value for each channel."""
+    return b(node.op, *(fenced(b, x) if x.known is None else x for x in node.inputs))
+
+
+RULES = (
+    gain_kept_from_normalisation,
+    zeros_without_eps,
+    lrn_with_a_whole_bias,
+    rank_raised_by_unsqueeze,
+    slopes_on_an_image,
+)

@@ -1,13 +1,27 @@
 """What the workarounds share."""
 
+from collections.abc import Sequence
+
 from mo import ops
 from mo.builder import Builder
-from mo.ir import Graph, Value
+from mo.ir import DType, Graph, Value
 
 
 def fenced(b: Builder, x: Value) -> Value:
     """`x` again, from a layer that Intel's compiler neither removes nor fuses across."""
-    return b(ops.Maximum(), x, x)
+    return b(ops.LogicalAnd() if x.dtype is DType.boolean else ops.Maximum(), x, x)
+
+
+def is_linear_step(value: Value) -> bool:
+    """Whether it is one that the compiler may fold into the layer before it."""
+    if isinstance(value.op, ops.Power):
+        return value.op.power == 1
+    is_arithmetic = isinstance(value.op, ops.Add | ops.Subtract | ops.Multiply | ops.Divide)
+    return is_arithmetic and any(x.known is not None for x in value.node.inputs)
+
+
+def varying_operand(operands: Sequence[Value]) -> Value:
+    return next((value for value in operands if value.known is None), operands[0])
 
 
 def is_read(graph: Graph, value: Value) -> bool:

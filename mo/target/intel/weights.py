@@ -10,7 +10,7 @@ from mo import ops
 from mo.ir import Array, Node, Op, Value
 from mo.ops.convolution import Forward, Transposed
 from mo.rewrite import ROUNDING, VALUES, Rewriter, rule
-from mo.target.intel.phrases import fenced
+from mo.target.intel.phrases import fenced, is_linear_step, varying_operand
 from mo.target.patterns import Fixed, Where, on_floats, with_constants
 from mo.target.phrases import affine, dims
 
@@ -32,20 +32,12 @@ def _shift(weights: Array) -> int:
     return min(_HIGHEST_EXPONENT - int(exponents.max()), -int(exponents.mean()), _LARGEST_SHIFT)
 
 
-def _is_linear_step(value: Value) -> bool:
-    """Whether it is one that the compiler may fold into the layer before it."""
-    if isinstance(value.op, ops.Power):
-        return value.op.power == 1
-    is_arithmetic = isinstance(value.op, ops.Add | ops.Subtract | ops.Multiply | ops.Divide)
-    return is_arithmetic and any(x.known is not None for x in value.node.inputs)
-
-
 def _gain(x: Value) -> float:
     """The most that the analysis can multiply by in the layer that computes `x`."""
     is_rescaled = False
-    while _is_linear_step(x) or isinstance(x.op, ops.Reshape | ops.Transpose):
+    while is_linear_step(x) or isinstance(x.op, ops.Reshape | ops.Transpose):
         is_rescaled |= isinstance(x.op, ops.Multiply | ops.Divide | ops.Power)
-        x = next((value for value in x.node.inputs if value.known is None), x.node.inputs[0])
+        x = varying_operand(x.node.inputs)
     if isinstance(x.op, ops.Concat):  # activations are moved above it
         return max(map(_gain, x.node.inputs))
     if not isinstance(x.op, _WEIGHTED) or x.node.inputs[1].known is None:
