@@ -9,7 +9,7 @@ import numpy as np
 from conformance.cases.case import Variant
 from conformance.cases.onnx.node import Attributes, node, onnx_cases
 from conformance.cases.tensors import C, Tensor, X
-from conformance.cases.tolerances import COMPOSITE, EXACT, SUMMED
+from conformance.cases.tolerances import COMPOSITE, SUMMED
 
 UNIT = (-1.5, 1.5)
 
@@ -70,16 +70,6 @@ def rotary_embedding(op: str) -> Iterator[Variant]:
         yield node(op, x, *[C((2, 3, half), between=(-1, 1))] * 2, **given)
         tables = [C((9, half), between=(-1, 1))] * 2
         yield node(op, x, *tables, X((2, 3), "i64", between=(0, 8)), **given)
-
-
-@onnx_cases("TensorScatter", accuracy=EXACT)
-def tensor_scatter(op: str) -> Iterator[Variant]:
-    cache, update = X((2, 2, 5, 3)), X((2, 2, 2, 3))
-    yield node(op, cache, update, opset=24)
-    for make in (C, X):
-        yield node(op, cache, update, make(of=[3, 1]), opset=24)
-        yield node(op, cache, update, make(of=[4, 7]), opset=24, mode="circular")
-        yield node(op, X((2, 4, 3)), X((2, 1, 3)), make(of=[0, 3]), opset=24, axis=1)
 
 
 @onnx_cases("LinearAttention", accuracy=COMPOSITE)

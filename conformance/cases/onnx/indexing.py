@@ -138,6 +138,7 @@ def tensor_scatter(op: str) -> Iterator[Variant]:
         yield node(op, cache, update, make(of=[0, 3]), opset=24)
         yield node(op, cache, update, make(of=[4, 8]), opset=24, mode="circular")
         yield node(op, cache, X((2, 1, 5, 4)), make(of=[2, 1]), opset=24, axis=1)
+        yield node(op, X((2, 4, 3)), X((2, 1, 3)), make(of=[0, 3]), opset=24, axis=1)
 
 
 @onnx_cases("NonZero", accuracy=EXACT)

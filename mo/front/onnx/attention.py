@@ -15,7 +15,7 @@ from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.tensors import element_type
 from mo.front.source import SourceGraph, SourceNode
 from mo.ir import DType, Value
-from mo.ir.shapes import axis_of, require_rank
+from mo.ir.shapes import require_rank
 
 _HEADS_FIRST = (0, 2, 1, 3)
 
@@ -187,23 +187,3 @@ def rotary_embedding(
         parts.append(b.slice(heads, 3, rotary_embedding_dim))
     y = b.concat(parts, 3)
     return _merge_heads(b, y) if x.rank == 3 else y
-
-
-@onnx_op("TensorScatter", since=24)
-def tensor_scatter(
-    b: Builder,
-    cache: Value,
-    update: Value,
-    starts: Value | None = None,
-    *,
-    axis: int = -2,
-    mode: str = "linear",
-) -> Value:
-    along = axis_of(axis, cache.rank)
-    places = b.per_channel(b.arange(b.size_of(update, along)), cache.rank, along)
-    if starts:
-        places = b.add(places, b.per_channel(starts, cache.rank, 0))
-    if {"linear": False, "circular": True}[mode]:
-        places = b(ops.FloorMod(), places, b.size_of(cache, along))
-    indices = b.broadcast(places, b.shape_of(update))
-    return b(ops.ScatterElementsUpdate(), cache, indices, update, along)
