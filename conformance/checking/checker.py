@@ -59,9 +59,8 @@ def check(
     `vpu.compile_model`. A fault gives a report that has not `passed`; only bad or unsupported
     input raises `mo.ModelError`.
     """
-    compiling, writing = (
-        {k: options.pop(k) for k in ks if k in options} for ks in (COMPILING, WRITING)
-    )
+    compiling = {name: options.pop(name) for name in COMPILING if name in options}
+    writing = {name: options.pop(name) for name in WRITING if name in options}
     _refuse_nonsense(levels, tolerance, silicon)
     if blob is not None and repair:
         raise ModelError("--blob is compiled already, so --repair cannot apply", hint="one of them")

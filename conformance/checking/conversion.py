@@ -52,9 +52,10 @@ class ConversionLevels:
         self.tallies = {}
         for name in filter(names.__contains__, self._runners):
             is_narrowed = name == "ir" and any(writing.values())  # IR 10 has fewer types
-            is_coarse = subject.is_coarse or (name == "ir" and writing.get("compress_to_fp16"))
-            limit = tolerance if is_coarse else min(FP32_TOLERANCE, tolerance)
-            strict = not is_coarse and not is_narrowed
+            is_compressed = name == "ir" and writing.get("compress_to_fp16")
+            allowed = tolerance if is_compressed else max(FP32_TOLERANCE, subject.own_rounding)
+            limit = min(allowed, tolerance)
+            strict = not subject.own_rounding and not is_narrowed
             self.tallies[name] = Tally(name, subject.rewritten, limit, None, strict)
         self._theirs: list[Difference] = []
 

@@ -1,6 +1,7 @@
 """The model under check, at each step of its conversion, and what it should compute."""
 
 import functools
+import math
 import os
 from collections.abc import Mapping
 
@@ -15,12 +16,15 @@ from mo.builder import Builder
 from mo.convert import Model, apply_rules, import_model, model_path
 from mo.errors import ModelError, Refusal, quoted, unknown_name
 from mo.formats.tensors import Sample
-from mo.ir import Array, Graph, TensorType
+from mo.ir import Array, DType, Graph, Node, TensorType
 from mo.ir.execute import execute
 from mo.options import Options
 from mo.preprocess import Preprocessing
 
 _ITSELF = "the imported graph"
+# Eight units in the last place. We round only at the model's casts and outputs, but the
+# reference may do so between nodes too.
+_NARROW_ROUNDING = {DType.f16: 8 * 2.0**-10, DType.bf16: 8 * 2.0**-7}
 
 
 class Subject:
@@ -65,13 +69,9 @@ class Subject:
         return _ITSELF in self.witnesses
 
     @functools.cached_property
-    def is_coarse(self) -> bool:
-        """Whether the model itself rounds, so that two right runs may differ by a step."""
-        return any(
-            isinstance(node.op, ops.FakeQuantize | ops.Round)
-            or (node.outputs[0].dtype.is_float and node.outputs[0].dtype.bits < 32)
-            for node in varying(self.imported)
-        )
+    def own_rounding(self) -> float:
+        """How far apart two right runs may be, since the model itself rounds; 0 if it does not."""
+        return max(map(_rounding_of, varying(self.imported)), default=0)
 
     def expected(self, sample: Sample) -> dict[str, Array]:
         given = self._given(sample.expected)
@@ -131,3 +131,11 @@ class Subject:
                 cast = array.astype(dtype.numpy)
             given[name] = cast if dtype.is_float or (cast == array).all() else array
         return given
+
+
+def _rounding_of(node: Node) -> float:
+    """A quantiser's step could be of any size, so it counts as infinite."""
+    dtype = node.outputs[0].dtype
+    if isinstance(node.op, ops.FakeQuantize | ops.Round) or (dtype.is_float and dtype.bits < 16):
+        return math.inf
+    return _NARROW_ROUNDING.get(dtype, 0)

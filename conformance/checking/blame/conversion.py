@@ -9,7 +9,7 @@ from conformance.compare import compare_tensor
 from conformance.report import Cause, Culprit
 from conformance.runners import JudgeRefused
 from mo.convert import apply_rules
-from mo.ir import Array, Graph, Node, Value
+from mo.ir import Array, DType, Graph, Node, Value
 from mo.rewrite import Trace
 
 _REPORT = "report it with the model, or with what `conformance reduce` leaves of it"
@@ -75,7 +75,9 @@ def _first_difference(
     shared = {name: value for name, value in _named(graph).items() if name in theirs}
     ours = values_of(graph, inputs, list(shared.values()))
     for name, value in shared.items():
-        difference = compare_tensor(name, ours[value], theirs[name])
+        # Inside a model of 16-bit floats we compute in FP32, so there the types rightly differ.
+        is_widened = value.dtype is DType.f32 and theirs[name].dtype.name.endswith("float16")
+        difference = compare_tensor(name, ours[value], theirs[name], strict=not is_widened)
         if not difference.within(tolerance):
             return value.node, str(difference)
     return None

@@ -15,6 +15,7 @@ from mo import ModelError, ops, pipeline
 from mo.preprocess import Preprocessing
 from mo.rewrite import BITS, Pat, rule
 from tests.hazards import HAZARDS, Net, healthy
+from tests.models import noise, onnx_model
 
 CONVERSION = ("imported", "rewritten", "ir")
 
@@ -158,6 +159,16 @@ def test_a_wrong_rule_is_named_and_can_be_disabled(net, monkeypatch):
     assert verdicts(report) == ["pass", "fail", "fail", "fail"]
     assert (culprit.level, culprit.node, culprit.rule) == ("rewritten", "relu", "relu_as_abs")
     assert conformance.check(net.onnx, net.data, disable_rule="relu_as_abs").passed
+
+
+def test_a_slight_fault_in_an_fp16_model_is_traced_to_its_node(monkeypatch):
+    model = onnx_model("g (float16[64] x) => (float16[64] y) { a = Exp(x) t = Tanh(a) y = Neg(t) }")
+    data = {"x": noise(64)}
+    assert conformance.check(model, data, levels=CONVERSION).passed
+
+    monkeypatch.setattr(ops.Tanh, "evaluate", lambda self, x: 1.02 * np.tanh(x))
+    culprit = conformance.check(model, data, levels=CONVERSION).culprit
+    assert (culprit.level, culprit.node) == ("imported", "t_node")
 
 
 def test_a_wrong_ir_is_traced_to_its_node(net, monkeypatch):
