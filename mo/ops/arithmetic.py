@@ -77,6 +77,9 @@ class Pow(Binary, opset=1, name="Power"):
 
     def evaluate(self, base: Array, exponent: Array) -> Array:
         if base.dtype.kind == "f":
+            if (is_half := exponent == 0.5).any():
+                # numpy may take the square root instead, which differs at -0 and -inf.
+                base = np.where(is_half & ((base == 0) | np.isinf(base)), np.abs(base), base)
             return np.asarray(np.power(base, exponent))
         # numpy refuses negative integer powers. They round to zero, unless the base is 1 or -1.
         return np.where((exponent < 0) & (np.abs(base) != 1), 0, base ** np.abs(exponent))

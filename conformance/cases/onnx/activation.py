@@ -75,6 +75,7 @@ def clip(op: str) -> Iterator[Variant]:
                 yield node(op, X(IMAGE, edges="tame"), *bounds, opset=13)
     for opset, x in singles(op, since=11):
         yield node(op, x, C(dtype=x.dtype.name, of=1), C(dtype=x.dtype.name, of=3), opset=opset)
+    yield node(op, X(IMAGE), C(of=-1 / 3), C(of=1 / 7), opset=13)  # they need every digit
     yield node(op, X(of=[2**53 + 1, 2**53 + 5]), C(of=2**53 + 3), C(of=2**62), opset=13)
 
 

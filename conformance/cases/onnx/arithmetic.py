@@ -100,6 +100,7 @@ def power(op: str) -> Iterator[Variant]:
     for exponent in (0.0, 1.0, 2.0, 3.0, -1.0, -2.0, 0.5, -0.5, 1.5):
         yield node(op, X(IMAGE, between=(0.25, 4)), C(of=exponent), opset=15)
         yield node(op, X(of=[-2.0, -0.0, 0.0, 3.0]), C(of=exponent), opset=15)
+    yield node(op, X(of=[-np.inf, np.inf, 4.0]), C(of=0.5), opset=15)  # no square root
     yield node(op, C(of=2.0), X(IMAGE), opset=15)
     for base in ("f32", "i32", "i64"):
         for kind in ("f32", "i32", "i64"):

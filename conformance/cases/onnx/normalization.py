@@ -105,6 +105,7 @@ def lrn(op: str) -> Iterator[Variant]:
             yield node(op, X((1, 7, 3, 4)), opset=opset, size=size)
             yield node(op, X((2, 6, 4, 3)), opset=opset, size=size, alpha=0.5, beta=0.6, bias=2.0)
     yield node(op, X((1, 5, 3, 3), dynamic=[0, 2, 3]), opset=13, size=3, alpha=1.0)
+    yield node(op, X((1, 5, 3, 3)), opset=13, size=3, alpha=0.5, bias=1.7)
     # onnxruntime takes only images and odd sizes.
     for shape, size in (((1, 6, 3, 3), 2), ((2, 7, 2, 3), 4), ((2, 5, 4), 3), ((1, 4, 2, 2, 3), 3)):
         given: Attributes = {"size": size, "alpha": 0.5, "beta": 0.75, "bias": 1.5}
