@@ -136,6 +136,21 @@ class _Net:
         shape = self.pick((n, 1, c * h, w), (n, c, 1, h * w), (n, c * h, w, 1), (1, n * c, h, w))
         return self.op("Reshape", x, self.constant(shape, np.int64), shape=shape)
 
+    def scaled(self, x: Image) -> Image:
+        shape = self.pick((), (x.shape[1], 1, 1))
+        return self.op(self.pick("Mul", "Add"), x, self.constant(self.rng.uniform(-1, 1, shape)))
+
+    def padded(self, x: Image) -> Image:
+        pads = [0, 0, self.integer(0, 2), self.integer(0, 2), 0, 0, self.integer(0, 2), 1]
+        shape = [size + pads[axis] + pads[axis + 4] for axis, size in enumerate(x.shape)]
+        return self.op("Pad", x, self.constant(pads, np.int64), self.constant(0.5), shape=shape)
+
+    def reduced(self, x: Image) -> Image:
+        axis, kind = self.integer(0, 3), self.pick("ReduceMax", "ReduceMean", "Softmax")
+        if kind == "Softmax":
+            return self.op(kind, x, axis=axis)
+        return self.op(kind, x, shape=_resized(x, axis, 1), axes=[axis])
+
     def dense(self, x: Image) -> Image:
         outputs = self.integer(1, 12)
         weights = self.rng.standard_normal((x.shape[3], outputs)) / x.shape[3] ** 0.5
@@ -205,6 +220,7 @@ def networks(draw: st.DrawFn) -> Network:
     layers: list[Callable[[Image], Image]] = [
         *[lambda x: net.activation(net.convolution(x, net.integer(1, 24)))] * 3,
         *(net.pooling, net.activation, net.cropped, net.transposed, net.reshaped, net.dense),
+        *(net.scaled, net.padded, net.reduced),
         *[lambda x: net.joined(x, made)] * 2,
         lambda x: net.summed(x, made),
     ]

@@ -18,6 +18,7 @@ from vpu.blob.verify import verify
 from vpu.compiler import Settings
 from vpu.compiler.pipeline import plan
 from vpu.compiler.program import Block
+from vpu.compiler.traits import Shaves, shave_demand
 from vpu.stages.hardware import MyriadXHwOp
 from vpu.stages.sequence import LoopStart
 
@@ -101,6 +102,7 @@ def test_live_buffers_never_overlap(network: Network, chosen: dict[str, Any]) ->
     program = plan(mo.convert_model(network.model), Settings(**chosen))
     uses: dict[Block, list[int]] = {}
     for index, step in enumerate(program.steps):
+        assert step.shaves or shave_demand(step) is Shaves.NONE, "data has taken every slice"
         for tensor in step.touched():
             block, offset, descriptor = tensor.home
             assert offset + descriptor.span <= block.size

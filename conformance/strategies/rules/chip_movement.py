@@ -129,7 +129,7 @@ def gather(g: Drawing, batch: int = 0, may_wrap: bool = True, elements: bool = F
 
 cases_for(indexing.gather_from_the_front)(lambda g: gather(g, elements=g.rarely()))
 cases_for(indexing.batched_gather_as_rows)(lambda g: gather(g, batch=g.integer(1, 2)))
-cases_for(ir10.gather_in_first_version)(lambda g: gather(g, may_wrap=False))
+cases_for(ir10.gather_in_first_version)(lambda g: gather(g, may_wrap=g.rarely()))
 
 
 @cases_for(indexing.scatter_nd_as_rows)

@@ -50,6 +50,9 @@ def two_powers(g: Drawing) -> Value:
 @cases_for(spell.spell_power)
 def one_power(g: Drawing) -> Value:
     # The converter computes in FP32. On FP16, Power would round once and its spelling often.
+    if g.rarely():  # where a root differs from a power
+        x = g.fed(np.array([-math.inf, -0.0, 0, 4], np.float32))
+        return g(ops.Power(power=g.pick(0.5, -0.5)), x)
     return _power(g, g.input(dynamic=True))
 
 

@@ -38,6 +38,12 @@ def test_equal_constants_share_their_bytes(xml):
     assert xml.with_suffix(".bin").read_bytes() == np.float32([1, 2, 3]).tobytes()
 
 
+def test_each_constant_is_aligned_to_its_element(xml):
+    b = Builder()
+    mo.save_model(b.graph({"bytes": b.const([1, 2, 3], DType.u8), "long": b.const([4])}), xml)
+    assert [data["offset"] for data in constants(xml)] == ["0", "8"]
+
+
 def test_a_scalar_has_an_empty_shape(xml):
     mo.save_model(affine(2), xml)
     assert constants(xml)[0]["shape"] == ""
@@ -56,14 +62,14 @@ def test_names_stay_text_and_aliases_stay_apart(xml, version):
     b = Builder('</layer>&"\x01')
     x = b.parameter("a,b <c>", TensorType(DType.f32, (4,)))
     y = b(ops.Relu(), x)
-    outputs = {"é\n'": y, "y:0": y, "same": x, "half": b.split(y, 0, 2)[1]}
+    outputs = {"é\n'": y, "y:0": y, "same": x, "one,half": b.split(y, 0, 2)[1]}
     mo.save_model(b.graph(outputs), xml, version)
     got = mo.run(mo.convert_model(xml), {"a,b <c>": [-1, 2, -3, 4]})
     assert {name: y.tolist() for name, y in got.items()} == {
         "é\n'": [0, 2, 0, 4],
         "y:0": [0, 2, 0, 4],
         "same": [-1, 2, -3, 4],
-        "half": [0, 4],
+        "one,half": [0, 4],
     }
 
 

@@ -36,6 +36,48 @@ def test_bias_activation_and_pool_are_one_engine_stage():
     assert stage_names(blob) == ["Convert", "MyriadXHwOp", "Convert"]
 
 
+@both
+@pytest.mark.parametrize("between", ["Identity", "Relu"])
+def test_a_scale_and_shift_join_a_layer_only_before_its_activation(between, hw):
+    body = f"c = {CONV}(x, w, b) r = {between}(c) m = Mul(r, scale) y = Add(m, shift)"
+    x, (scale, shift) = noise(1, 4, 6, 6), noise(2, 4, 1, 1, seed=2)
+    model = model_of(body, x.shape, w=weights(4, 4), b=noise(4), scale=scale, shift=shift)
+    checked(model, x, hw=hw, disable_fusing=True)  # or the converter would fold them first
+
+
+@pytest.mark.parametrize(
+    "stage", ["ReduceMax<axes=[2]>(c)", "Softmax<axis=2>(c)", "Pad(c, pads, one)", "Tile(c, twice)"]
+)
+def test_axes_follow_a_channel_minor_layout(stage):
+    x = noise(1, 5, 5, 5)
+    body = f"c = {CONV}(x, w) t = {stage} y = {CONV}(t, w)"
+    constants = {"pads": [0, 0, 1, 0, 0, 0, 0, 1], "one": 1.0, "twice": [1, 1, 2, 1]}
+    checked(model_of(body, x.shape, w=weights(5, 5), **constants), x, hw=False)
+
+
+def test_a_view_with_gaps_is_copied_before_it_is_flattened():
+    x = noise(1, 4, 5, 5)
+    body = f"c = {CONV}(x, w) f = Flatten(c) y = Tanh(f)"  # the engine pads each row to 16 bytes
+    checked(model_of(body, x.shape, w=weights(4, 4)), x)
+
+
+@pytest.mark.parametrize("stride", [2, 3, 5])
+def test_the_columns_of_a_wide_image_are_tiled_on_whole_strides(stride):
+    x = noise(1, 4, 15, 1500)
+    body = f"y = Conv<pads=[2,2,2,2], strides=[{stride},{stride}]>(x, w)"
+    blob = checked(model_of(body, x.shape, w=weights(4, 4, side=5)), x)
+    assert stage_names(blob).count("MyriadXHwOp") > 1
+
+
+@pytest.mark.parametrize(
+    ("body", "flags"),
+    [(f"y = {CONV}(x, w)", (1, 0, 1)), ("y = Tanh(x)", (0, 1, 0)), ("y = Identity(x)", (0, 0, 1))],
+)
+def test_the_header_says_whether_the_engine_the_shaves_and_dma_are_used(body, flags):
+    blob = vpu.compile_model(model_of(body, (1, 8, 8, 8), w=weights(8, 8)), ip="FP16", op="FP16")
+    assert struct.unpack_from("<3i", blob.to_bytes(), 104) == flags
+
+
 def test_concat_split_and_reshape_are_views():
     body = """a = Relu(x) b = Sigmoid(x) c = Concat<axis=1>(a, b) r = Reshape(c, shape)
               p, q = Split<axis=1>(r) y = Mul(p, q)"""
@@ -119,6 +161,7 @@ def test_what_intel_miscompiles_is_right(layer):
         pytest.param(chain(1 / 32, slope=0.01), noise(*PIXELS.shape), id="slope 0.01"),
         pytest.param(chain(1 / 32, slope=0.005), noise(*PIXELS.shape), id="slope 0.005"),
         pytest.param(chain(1 / 512, slope=0.1), noise(*PIXELS.shape), id="slope 0.1"),
+        pytest.param(chain(2**-13, bias=400), PIXELS, id="tiny weights and a large bias"),
         pytest.param(chain(1 / 64, bias=400), noise(*PIXELS.shape), id="large bias"),
         pytest.param(chain(1 / 4, 8, 8, 1 / 4, 1), PIXELS * 4, id="large sums"),
     ],
@@ -131,6 +174,16 @@ def test_weight_scaling_is_safe(model, x, silicon, hw):
 def test_a_long_dense_layer_on_large_inputs_does_not_overflow(hw):
     x = noise(1, 40009) * 200
     checked(model_of("y = MatMul(x, w)", x.shape, w=noise(40009, 16, seed=1) / 200), x, hw=hw)
+
+
+def test_scaling_stops_before_the_scale_of_a_leaky_relu_vanishes():
+    body, w = f"c = {CONV}(x, w) y = LeakyRelu<alpha=0.1>(c)", np.sign(weights(16, 3)) / 2**20
+    checked(model_of(body, PIXELS.shape, w=w), PIXELS * 16)
+
+
+def test_scaling_stops_before_a_long_sum_overflows():
+    x, w = np.sign(noise(1, 40009)) * 32768, noise(40009, 32, seed=1) / 4500
+    checked(model_of("y = MatMul(x, w)", x.shape, w=w), x, hw=False)
 
 
 def test_constants_round_as_intels_do():

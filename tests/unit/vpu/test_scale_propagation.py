@@ -99,7 +99,7 @@ def test_a_stage_carries_the_factor_that_it_claims(stage, hw):
         "w": weights(4, 4),
         "bias": noise(4),
     }
-    model = model_of(f"a = Tanh(x) m = {stage} y = Softmax<axis=1>(m)", X.shape, **constants)
+    model = model_of(f"a = Tanh(x) m = {stage} y = Sigmoid(m)", X.shape, **constants)
     checked(model, X, scales={"a": 16.0}, hw=hw, **FP16)
 
 
