@@ -37,6 +37,6 @@ def trying(examples: int) -> settings:
         derandomize=False,  # each caller gives a seed
         print_blob=False,
         report_multiple_bugs=False,
-        phases=(Phase.generate, Phase.shrink),
+        phases=[phase for phase in (Phase.generate, Phase.shrink) if phase in settings().phases],
         suppress_health_check=list(HealthCheck),
     )
