@@ -48,7 +48,7 @@ _TRIALS = 6
 
 
 def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
-    """Whether the run meets an overflow, a pole, or something that ONNX leaves open."""
+    """Whether the run meets an overflow or underflow, a pole, or what ONNX leaves open."""
     for node in model.graph.node:
         operands = [tensors[name] for name in node.input if name and _is_float(tensors[name])]
         results = [tensors[name] for name in node.output if name]
@@ -63,6 +63,8 @@ def is_undefined(model: ModelProto, tensors: Mapping[str, Array]) -> bool:
             return True
         if all_finite and any(_is_float(a) and np.isinf(a).any() for a in results):
             return node.op_type != "Cast" or _is_read_by_arithmetic(model, node)
+        if node.op_type == "Exp" and (results[0] < np.finfo(results[0].dtype).tiny).any():
+            return True
         if node.op_type.startswith("Cast") and results[0].dtype.kind in "iu":
             limits, values = np.iinfo(results[0].dtype), operands[0].astype(np.float64)
             if ((values < limits.min) | (values >= limits.max)).any():

@@ -171,6 +171,8 @@ def _is_unbounded(op: Op, operands: Sequence[Bounded]) -> Array:
     elif isinstance(op, ops.Pow | ops.Power):
         exponent = op.power if isinstance(op, ops.Power) else b
         found = found | ((exponent < 0) & (np.abs(a) < 2 * a_error))
+    elif isinstance(op, ops.Convert) and op.destination_type is DType.boolean:
+        found = found | (np.abs(a) < 2 * a_error)
     elif isinstance(op, ops.Equal | ops.NotEqual):
         found = found | (np.abs(a - b) < a_error + b_error)
     elif isinstance(op, ops.Mod | ops.FloorMod):
