@@ -1,3 +1,11 @@
-from conformance.cli import main
+import sys
 
-raise SystemExit(main())
+from mo.console import launch
+
+
+def main() -> int:
+    return launch("conformance.cli")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -10,7 +10,7 @@ from typing import Any
 from conformance.cases.command import configure_ops
 from mo.console import FAULT_FOUND, OK, command_parser, printable, run_command, subcommand_parser
 from mo.errors import ModelError
-from mo.formats.files import replacing
+from mo.formats.files import guarding, replacing
 from mo.options import add_model_arguments, model_keywords, spellings
 
 _EXAMPLES = """\
@@ -139,12 +139,13 @@ def _check(arguments: argparse.Namespace) -> int:
     if arguments.update and not arguments.baseline:
         raise ModelError("--update needs a baseline to write", hint="--baseline FILE")
     paths = [arguments.json, arguments.html, arguments.junit]
-    _refuse_clashes([*paths, arguments.baseline], [arguments.model, arguments.blob])
-    report = check(**_keywords(arguments), details=bool(arguments.html))
-    files = {}
     baseline = arguments.baseline
-    if baseline and (text := hold_to_baseline(report, baseline, arguments.update)):
-        files[baseline] = text
+    is_due = baseline and (arguments.update or not Path(baseline).exists())
+    files = {}
+    with guarding([*paths, baseline if is_due else None]):
+        report = check(**_keywords(arguments), details=bool(arguments.html))
+        if baseline and (text := hold_to_baseline(report, baseline, arguments.update)):
+            files[baseline] = text
     for path, render in zip(paths, (Report.to_json, to_html, to_junit), strict=True):
         if path:
             files[path] = render(report)
@@ -155,20 +156,11 @@ def _check(arguments: argparse.Namespace) -> int:
     return OK if report.passed else FAULT_FOUND
 
 
-def _refuse_clashes(written: Sequence[str | None], read: Sequence[str | None]) -> None:
-    taken = {Path(path).resolve() for path in read if path}
-    for path in filter(None, written):
-        if Path(path).resolve() in taken:
-            raise ModelError(
-                f"{path} is named twice, and would be overwritten", hint="another path"
-            )
-        taken.add(Path(path).resolve())
-
-
 def _reduce(arguments: argparse.Namespace) -> int:
     from conformance.checking.reduce import reduce
 
-    reduction = reduce(**_keywords(arguments))
+    with guarding(Path(arguments.folder, name) for name in ("model.onnx", "io.npz")):
+        reduction = reduce(**_keywords(arguments))
     reduction.save(Path(arguments.folder))
     print(printable(reduction.summary(Path(arguments.folder))))
     return OK

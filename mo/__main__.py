@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from mo.console import launch
+
 
 def main() -> int:
     # As numpy loads, its BLAS starts a thread for each core. They spin, and have no work here.
@@ -11,9 +13,7 @@ def main() -> int:
     # Nearly all that a conversion allocates lives to its end, so collecting only costs time.
     gc.disable()
     try:
-        from mo import cli
-
-        return cli.main()
+        return launch("mo.cli")
     finally:
         gc.freeze()  # or the interpreter would take the graphs apart as it exits
 

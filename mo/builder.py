@@ -8,6 +8,7 @@ import numpy as np
 from mo import ops
 from mo.errors import InvalidOp
 from mo.ir import Array, DType, Graph, Node, Op, Provenance, TensorType, Value
+from mo.ir.limits import Budget, check_storable
 from mo.ir.provenance import UNKNOWN
 from mo.ir.shapes import axis_of, broadcast
 from mo.ir.types import shape_text
@@ -26,6 +27,8 @@ class Builder:
         self.provenance = provenance
         self.inputs: dict[str, Value] = {}
         self.built: list[Node] = []
+        #: Set where a model decides how many nodes are built.
+        self.budget: Budget | None = None
 
     def __call__(self, op: Op, *operands: Operand) -> Value:
         """The first result of a new node."""
@@ -40,6 +43,8 @@ class Builder:
         kind = type(op).__name__
         node = Node(op, inputs, f"{self.name}/{kind}" if self.name else kind, self.provenance)
         self.built.append(node)
+        if self.budget:
+            self.budget.spend()
         return node
 
     def _beside(self, content: Operand, op: Op, operands: Sequence[Operand]) -> Value:
@@ -235,6 +240,7 @@ def _forced_type(array: Array, dtype: DType) -> Array:
 
 
 def _forced_shape(array: Array, shape: tuple[int, ...]) -> Array:
+    check_storable(shape, array.size)
     try:
         return (
             np.broadcast_to(array.reshape(()), shape) if array.size == 1 else array.reshape(shape)

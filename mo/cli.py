@@ -8,6 +8,7 @@ from pathlib import Path
 from mo.console import OK, Notice, command_parser, printable, run_command
 from mo.convert import apply_rules, import_model, model_path
 from mo.errors import ModelError
+from mo.formats.files import guarding
 from mo.options import Options, add_model_arguments, model_keywords, spellings
 from mo.preprocess import Preprocessing
 from mo.save import SUFFIXES, save_model
@@ -57,10 +58,10 @@ def _convert(arguments: argparse.Namespace) -> int:
     source = model_path(models[0] if models else None, options)
     name = arguments.model_name or (source.resolve().name if source.is_dir() else source.stem)
     path = Path(arguments.output_dir, name + SUFFIXES[arguments.emit])
-    if path.exists() and source.exists() and path.samefile(source):
-        raise ModelError(f"{path} is the model itself", hint="another folder (-o) or name (-n)")
-
-    preprocessing = Preprocessing(import_model(models[0] if models else None, options), options)
+    written = [path, path.with_suffix(".bin")] if arguments.emit == "ir" else [path]
+    with guarding(written):
+        imported = import_model(models[0] if models else None, options)
+    preprocessing = Preprocessing(imported, options)
     graph = apply_rules(preprocessing.bake(), options)
     graph.name = name
     compress = compress or arguments.data_type in ("FP16", "HALF")

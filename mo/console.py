@@ -1,6 +1,7 @@
 """What the three commands share: exit statuses, error reports and progress."""
 
 import argparse
+import importlib
 import io
 import os
 import sys
@@ -85,6 +86,11 @@ def run_command(command: Callable[[], int]) -> int:
     else:
         return status
     return BAD_INPUT
+
+
+def launch(module: str) -> int:
+    """Load a command and run it. Loading is slow enough to be interrupted too."""
+    return run_command(lambda: importlib.import_module(module).main())
 
 
 def _report(kind: str, message: object) -> None:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 _MOST_LISTED = 20
 
+#: Where attributes and shapes come from a file, these can mean no more than a damaged model.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
 
 class ModelError(Exception):
     """Bad or unsupported input: what is wrong, where, and what to try."""
@@ -25,6 +28,10 @@ class InvalidOp(ModelError):
 
 class Unsupported(ModelError):
     """The input is valid, but we cannot do it right."""
+
+
+class TooLarge(Unsupported):
+    """The input is past one of the limits that keep time and memory within bounds."""
 
 
 class Blocker(NamedTuple):

@@ -1,6 +1,11 @@
 import sys
 
-from vpu.cli import main
+from mo.console import launch
+
+
+def main() -> int:
+    return launch("vpu.cli")
+
 
 if __name__ == "__main__":
     sys.exit(main())

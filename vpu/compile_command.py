@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from mo.console import OK, printable
+from mo.formats.files import guarding
 from mo.options import add_model_arguments, model_keywords, spellings
 from vpu.compile import build
 
@@ -58,10 +59,11 @@ def _compile(arguments: argparse.Namespace) -> int:
         scales=dict(arguments.scale_tensor),
     )
     options = model_keywords(arguments)
-    compilation = build(
-        arguments.model, settings, arguments.repair, arguments.inputs, options, arguments.bgr
-    )
     path = arguments.blob or Path(f"{Path(arguments.model or 'model').stem}.blob")
+    with guarding([path]):
+        compilation = build(
+            arguments.model, settings, arguments.repair, arguments.inputs, options, arguments.bgr
+        )
     compilation.blob.save(path)
     print(printable(summary(compilation, path)))
     return OK

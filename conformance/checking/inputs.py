@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mo import ops
-from mo.errors import ModelError
+from mo.errors import ModelError, TooLarge
 from mo.formats.files import StrPath
 from mo.formats.tensors import Sample, Wanted, conform, read_sample, sample_paths, split_keys
 from mo.ir import Array, DType, Graph, Value
+from mo.ir.limits import MAX_DRAWN
 from mo.ir.types import shape_text
 
 #: A file or a folder, arrays by name, or a list of such arrays.
@@ -87,6 +88,11 @@ def generated_cases(
     elif any(isinstance(node.op, ops.TopK) for node in graph.nodes):
         draws["a ramp from 0 to 1"] = _ramp
     shapes = {name: _fixed_shape(name, want.shape or ()) for name, want in wanted.items()}
+    if (size := sum(map(math.prod, shapes.values()))) > MAX_DRAWN:
+        raise TooLarge(
+            f"the inputs are too large to draw: {size:,} elements; the limit is {MAX_DRAWN:,}",
+            hint="--inputs DATA, or smaller input shapes",
+        )
 
     def make(seed: int, label: str) -> Sample:
         random = np.random.default_rng(seed)

@@ -13,7 +13,7 @@ from mo.convert import Model, model_path
 from mo.front.detect import framework_of
 from mo.front.edges import Entry, cut
 from mo.front.onnx import read
-from mo.front.source import SourceGraph
+from mo.front.source import SourceGraph, needed
 from mo.ir import Array, DType, Graph
 from mo.options import Options
 
@@ -29,8 +29,9 @@ class Original:
         self._frozen: dict[str, Array] = {}
         self._inputs = {name: name for name in graph.inputs}
         self._outputs = {name: name for name in graph.outputs}
-        is_plain = not expose and not any(syntax.edges_of(options))
-        self._session = OnnxRuntime(source if is_plain else self._edited(expose))
+        whole, _ = read(source, options)
+        is_plain = not expose and not any(syntax.edges_of(options)) and _is_all_imported(whole)
+        self._session = OnnxRuntime(source if is_plain else self._edited(whole, expose))
 
     @staticmethod
     def source_of(model: Model, options: Options) -> Path | bytes | None:
@@ -63,16 +64,18 @@ class Original:
         results = self._session.run({name: x for name, x in feeds.items() if name in taken})
         return {name: results[tensor] for name, tensor in self._outputs.items()}
 
-    def _edited(self, expose: Collection[str]) -> Any:
+    def _edited(self, whole: SourceGraph, expose: Collection[str]) -> Any:
         # Slow to load, and a model with no options can do without.
         from conformance.checking import onnx_parts
 
-        whole, _ = read(self.source, self.options)
         part, entries = cut(whole, syntax.edges_of(self.options))
         self._inputs = {name: entry.tensor for name, entry in entries.items()}
         produced = {name for node in part.nodes for name in node.outputs}
         self._outputs = {name: name for name in expose if name in produced} | dict(part.outputs)
-        model = onnx_parts.load(self.source)
+        try:
+            model = onnx_parts.load(self.source)
+        except Exception as error:  # it reads weights that no output needs, and we do not
+            raise JudgeRefused("onnx", error) from None
         pairs = zip(whole.nodes, part.nodes, strict=True)
         rewired = {tuple(new.outputs): new.inputs for old, new in pairs if old is not new}
         for node in model.graph.node:
@@ -94,3 +97,10 @@ class Original:
                 frozen = frozen.astype(declared.dtype.numpy)
         self._frozen[entry.tensor] = frozen
         return DType.of(frozen.dtype)
+
+
+def _is_all_imported(whole: SourceGraph) -> bool:
+    """onnxruntime also runs nodes that no output needs, which have not been held to any limit."""
+    outputs = list(whole.outputs.values())
+    is_all_needed = len(needed(whole.nodes, outputs, whole.inputs)) == len(whole.nodes)
+    return is_all_needed and outputs == list(whole.outputs)

@@ -18,6 +18,8 @@ from mo.errors import ModelError, Refusal, quoted, unknown_name
 from mo.formats.tensors import Sample
 from mo.ir import Array, DType, Graph, Node, TensorType
 from mo.ir.execute import execute
+from mo.ir.limits import MAX_ELEMENTS
+from mo.ir.verify import refuse_oversized
 from mo.options import Options
 from mo.preprocess import Preprocessing
 
@@ -44,6 +46,7 @@ class Subject:
             options = options._replace(input=[*others, *shapes.items()])
             self.imported = import_model(model, options)
             self.notes.append(f"the shape of {quoted(names)} is taken from the data")
+        refuse_oversized(self.imported, MAX_ELEMENTS, "a check")
         self.options = options
         self.name = self.imported.name
         if model is None or isinstance(model, str | os.PathLike):
@@ -73,6 +76,14 @@ class Subject:
         """How far apart two right runs may be, since the model itself rounds; 0 if it does not."""
         return max(map(_rounding_of, varying(self.imported)), default=0)
 
+    @functools.cached_property
+    def _is_bounded(self) -> bool:
+        """Whether the graph's types show how much work a run is."""
+        return all(
+            not node.op.has_bodies and all(value.type.is_static for value in node.outputs)
+            for node in self.imported.nodes
+        )
+
     def expected(self, sample: Sample) -> dict[str, Array]:
         given = self._given(sample.expected)
         if given:
@@ -84,6 +95,8 @@ class Subject:
     def computed(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         fed = self.preprocessing.to_original(inputs)
         if self.original:
+            if not self._is_bounded:
+                execute(self.imported, fed)  # it keeps to our limits, and onnxruntime has none
             try:
                 outputs = self.original.run(fed)
             except JudgeRefused as refusal:

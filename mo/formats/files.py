@@ -1,11 +1,12 @@
 """Reading files without copying them, and writing them whole or not at all."""
 
 import contextlib
+import contextvars
 import errno
 import mmap
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -14,6 +15,8 @@ from mo.errors import ModelError
 StrPath: TypeAlias = str | os.PathLike[str]
 
 BLOB_SIGNATURE = b"\x7felf"
+
+_outputs: contextvars.ContextVar[set[str]] = contextvars.ContextVar("outputs")
 
 
 def map_file(path: StrPath) -> memoryview:
@@ -28,6 +31,11 @@ def map_file(path: StrPath) -> memoryview:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
+    if os.path.realpath(path) in _outputs.get(()):
+        raise ModelError(
+            f"{path} is one of the inputs, and the output would overwrite it",
+            hint="another output folder or name",
+        )
     start = bytes(data[:256]).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     if start.startswith(b"version https://git-lfs"):
         raise ModelError(
@@ -40,6 +48,28 @@ def map_file(path: StrPath) -> memoryview:
             hint="download it again from the raw link",
         )
     return data
+
+
+@contextlib.contextmanager
+def guarding(outputs: Iterable[StrPath | None]) -> Iterator[None]:
+    """Refuse at once outputs that cannot be written, and any that the block goes on to read.
+
+    A model names some of its files itself, so only reading it shows which they are.
+    """
+    guarded: set[str] = set()
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in guarded:
+            raise ModelError(f"{path} is named twice", hint="another path")
+        guarded.add(os.path.realpath(path))
+        folder = next(filter(os.path.exists, Path(path).absolute().parents), Path())
+        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+            cause = "is read-only" if folder.is_dir() else "is not a folder"
+            raise ModelError(f"cannot write {path}: {folder} {cause}", hint="another output path")
+    token = _outputs.set(guarded)
+    try:
+        yield
+    finally:
+        _outputs.reset(token)
 
 
 @contextlib.contextmanager

@@ -6,16 +6,20 @@ from collections.abc import Callable, Collection, Mapping, MutableMapping, Seque
 from typing import Any, TypeVar
 
 from mo.builder import Builder
-from mo.errors import Blocker, InvalidOp, ModelError, Refusal, Unsupported, quoted
+from mo.errors import (
+    MALFORMED,
+    Blocker,
+    InvalidOp,
+    ModelError,
+    Refusal,
+    TooLarge,
+    Unsupported,
+    quoted,
+)
 from mo.front.source import SourceNode, needed
-from mo.ir import Array, Provenance, Value
+from mo.ir import Array, Provenance, Value, limits
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_DEEPEST_NESTING = 32
-
-# Attributes and shapes come from a file, so any of these can mean no more than a damaged model.
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class ImportRule:
@@ -130,8 +134,9 @@ class Translator(Builder):
         A rule calls this again to inline a function or to build a body. Such nodes keep the
         provenance of the node that holds them, and their tensors get no names.
         """
-        if self._depth >= _DEEPEST_NESTING:
-            raise Unsupported(f"functions or bodies nest more than {_DEEPEST_NESTING} deep")
+        limits.check_nesting(self._depth)
+        self.budget = self.budget or limits.node_budget(len(nodes))
+        self.budget.spend(len(nodes))  # a function may call others, and build nothing
         outer = self.scope, self.name
         self.scope = ChainMap({}, given) if self._depth else dict(given)  # type: ignore[arg-type]
         self._depth += 1
@@ -161,8 +166,12 @@ class Translator(Builder):
                 else:
                     self._define(node, constants)
                     continue
-            except (ModelError, *_MALFORMED) as error:
+            except (ModelError, *MALFORMED) as error:
                 blockers += [(position, blocker) for blocker in _blockers(node, error)]
+                if isinstance(error, TooLarge):  # to go on would be to do the rest of that work
+                    if self._depth > 1:
+                        raise
+                    break
             blocked.update(filter(None, node.outputs))
         if blockers:
             blockers.sort(key=lambda entry: entry[0])

@@ -11,6 +11,7 @@ from mo.front.dialect import Dialect, Translator
 from mo.front.edges import Edges, Entry, cut
 from mo.front.source import Declared, SourceGraph, needed
 from mo.ir import DType, Graph, Origin, Provenance, TensorType, Value
+from mo.ir.limits import check_declared
 from mo.ir.types import shape_text
 
 
@@ -21,6 +22,7 @@ def import_graph(whole: SourceGraph, dialect: Dialect, edges: Edges) -> Graph:
     for name, entry in entries.items():
         try:
             types[name] = _input_type(name, entry, declared[name], edges.batch)
+            check_declared(types[name])
         except ModelError as error:
             blockers.append(Blocker(name, "input", error.message, error.hint))
     if blockers:

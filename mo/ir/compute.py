@@ -1,11 +1,14 @@
 """Computing one node: on arrays at run time, and on whatever is known while a graph is built."""
 
+import contextlib
+import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mo.errors import InternalError, InvalidOp
+from mo.errors import MALFORMED, InternalError, InvalidOp, ModelError, TooLarge
+from mo.ir import limits
 from mo.ir.types import Array, DType, TensorType
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ _MOST_KNOWN = 256
 def compute(node: "Node", operands: Sequence[Array], floats: DType = DType.f32) -> list[Array]:
     """The node's results. It works in `floats` or wider, and rounds each result once."""
     op = node.op
+    _check_size(node, operands)
     if op.widens and not op.moves:
         operands = [_widened(array, floats) for array in operands]
     with np.errstate(all="ignore"):
@@ -37,6 +41,31 @@ def compute(node: "Node", operands: Sequence[Array], floats: DType = DType.f32) 
     return arrays
 
 
+def fold_node(node: "Node", operands: Sequence[Array]) -> list[Array]:
+    """In float64, so that the last bit does not depend on the machine's BLAS or libm."""
+    if not node.op.has_bodies:
+        return compute(node, operands, DType.f64)
+    with limits.loop_budget(is_folding=True):
+        return compute(node, operands, DType.f64)
+
+
+def _check_size(node: "Node", operands: Sequence[Array]) -> None:
+    types: Sequence[TensorType] = [value.type for value in node.outputs]
+    if not all(type.is_static for type in types):
+        with contextlib.suppress(ModelError, *MALFORMED):  # evaluating will say what is wrong
+            inferred = node.op.infer(*map(_holding, node.inputs, operands))
+            types = [inferred] if isinstance(inferred, TensorType) else inferred
+    for type in types:
+        if limits.extent(type.shape) > limits.MAX_ELEMENTS:
+            limits.check_storable(type.shape, sum(array.size for array in operands))
+
+
+def _holding(value: "Value", array: Array) -> "Value":
+    twin = copy.copy(value)
+    twin.type, twin.known, twin.partial = TensorType(value.dtype, array.shape), array, None
+    return twin
+
+
 def _widened(array: Array, floats: DType) -> Array:
     dtype = DType.of(array.dtype)
     return array.astype(floats.numpy) if dtype.is_float and dtype.bits < floats.bits else array
@@ -48,8 +77,10 @@ def deduce(node: "Node") -> None:
     if not node.op.pure or not all(map(_is_small, node.outputs)):
         return
     if all(value.known is not None for value in node.inputs):
-        # In float64, so that the last bit does not depend on the machine's BLAS or libm.
-        results = compute(node, [value.data for value in node.inputs], DType.f64)
+        try:
+            results = fold_node(node, [value.data for value in node.inputs])
+        except TooLarge:
+            return  # a long loop, which is left to run time
         for value, result in zip(node.outputs, results, strict=True):
             value.known = result
     elif len(node.outputs) == 1 and (sketch := _sketch(node)) is not None:

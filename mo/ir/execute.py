@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from mo.errors import ModelError
-from mo.ir.compute import compute
+from mo.ir.compute import compute, fold_node
 from mo.ir.graph import Graph, Node, Value, ancestors
-from mo.ir.types import Array, DType
+from mo.ir.types import Array
 
 #: Computes one node. Pass another to watch, time or round each step.
 Step: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
@@ -25,7 +25,7 @@ def fold(value: Value) -> Array | None:
     nodes = ancestors([value])
     if not all(node.op.pure for node in nodes):
         return None
-    return _run(nodes, {}, [value], lambda node, arrays: compute(node, arrays, DType.f64))[0]
+    return _run(nodes, {}, [value], fold_node)[0]
 
 
 def _run(
@@ -39,7 +39,7 @@ def _run(
         try:
             results = step(node, [arrays[value] for value in node.inputs])
         except ModelError as error:
-            raise ModelError(f"{node.origin}: {error.message}", hint=error.hint) from error
+            raise type(error)(f"{node.origin}: {error.message}", hint=error.hint) from error
         arrays.update(zip(node.outputs, results, strict=True))
         for value in node.inputs:
             if last_reader[value] is node:

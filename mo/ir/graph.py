@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from mo.errors import InternalError, InvalidOp, Unsupported
+from mo.ir import limits
 from mo.ir.compute import deduce
 from mo.ir.leaves import Const
 from mo.ir.op import Op
@@ -106,10 +107,19 @@ class Node:
         types = self.op.infer(*self.inputs)
         listed: Sequence[TensorType] = (types,) if isinstance(types, TensorType) else types
         for type in listed:
-            for dim in type.shape:
-                if dim is not None and dim < 0:
+            size = 1
+            for dim in filter(None, type.shape):
+                if dim < 0:
                     raise InvalidOp(f"the result would be {type}, which has a negative size")
+                size *= dim
+            if size > limits.MAX_ELEMENTS or len(type.shape) > limits.MAX_RANK:
+                limits.check_declared(type, self._largest_source())
         return listed
+
+    def _largest_source(self) -> int:
+        if isinstance(self.op, Const):
+            return self.op.value.size
+        return max((limits.extent(value.shape) for value in self.inputs), default=0)
 
     def clone(self, inputs: Iterable[Value]) -> "Node":
         """The same node on other values of the same types, with no new inference."""

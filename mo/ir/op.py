@@ -46,6 +46,7 @@ class Op:
     pure: ClassVar[bool] = True
     #: False if `evaluate` must see narrow floats as they are.
     widens: ClassVar[bool] = True
+    has_bodies: ClassVar[bool] = False
 
     infer: ClassVar[Callable[..., Any]]
     evaluate: ClassVar[Callable[..., Any]]

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.errors import ModelError, unknown_name
+from mo.errors import MALFORMED, ModelError, unknown_name
 from mo.ir.attributes import identity
 from mo.ir.graph import Graph, Node, Value
 from mo.ir.leaves import Const, Parameter
@@ -115,14 +115,7 @@ def from_text(text: str, source: object = "the text") -> Graph:
             parser.read(line.strip())
         except ModelError as error:
             raise ModelError(f"{source}, line {number}: {error.message}", hint=error.hint) from None
-        except (
-            ArithmeticError,
-            AttributeError,
-            LookupError,
-            RecursionError,
-            TypeError,
-            ValueError,
-        ):
+        except (RecursionError, *MALFORMED):
             raise ModelError(f"{source}, line {number}: cannot read {line[:80]!r}") from None
     if not parser.graphs or not parser.graphs[-1].outputs:
         raise ModelError(f"{source}: it ends before the graph's outputs")
@@ -137,6 +130,7 @@ class _Parser:
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
         self.values: dict[str, Value] = {}
+        self.bodies: set[Graph] = set()
 
     def read(self, line: str) -> None:
         if line.startswith("graph "):
@@ -190,5 +184,8 @@ class _Parser:
             return Const(value=array.reshape(type.static_shape))
         for name, annotation in OPS[kind].fields.items():
             if annotation is Graph:
-                attributes[name] = self.graphs[:-1][attributes[name]]
+                body = attributes[name] = self.graphs[:-1][attributes[name]]
+                if body in self.bodies:  # each level of such sharing would double the work
+                    raise ModelError(f'the graph "{body.name}" is used as a body twice')
+                self.bodies.add(body)
         return OPS[kind](**attributes)

@@ -1,8 +1,9 @@
 """The invariants that every graph keeps, whoever built it."""
 
-from mo.errors import InternalError, ModelError
+from mo.errors import InternalError, ModelError, TooLarge
 from mo.ir.graph import Graph, Node, bodies
-from mo.ir.leaves import Parameter
+from mo.ir.leaves import Const, Parameter
+from mo.ir.limits import SMALLER, extent
 
 
 def verify(graph: Graph, made_by: str = "the caller") -> None:
@@ -36,3 +37,19 @@ def _type_fault(node: Node) -> str | None:
         if value.type.merged(type) is None:
             return f"its result is marked {value.type}, but is {type}"
     return None
+
+
+def refuse_oversized(graph: Graph, most: int, purpose: str) -> None:
+    """Before work that has to hold each tensor. Any may be as large as the weights."""
+    weights = (node.op.value.size for node in graph.nodes if isinstance(node.op, Const))
+    limit = max(most, max(weights, default=0))
+    for node in graph.nodes:
+        for value in node.outputs:
+            if extent(value.shape) > limit:
+                raise TooLarge(
+                    f"{node.origin}: {value.type} is too large for {purpose}: "
+                    f"the limit is {most:,} elements",
+                    hint=SMALLER,
+                )
+        for body in bodies(node.op).values() if node.op.has_bodies else ():
+            refuse_oversized(body, most, purpose)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mo.errors import InvalidOp, Unsupported
-from mo.ir import Array, DType, Graph, Op, TensorType, Value
+from mo.ir import Array, DType, Graph, Op, TensorType, Value, limits
 from mo.ir.execute import execute
 from mo.ir.graph import bodies
 from mo.ir.leaves import Parameter
@@ -14,16 +14,19 @@ from mo.ir.shapes import axis_of, product, with_dim
 
 __all__ = ["If", "Loop"]
 
-_MOST_ITERATIONS = 200_000  # so that a loop that never ends is an error, not a hang
-
 
 class ControlFlow(Op):
     widens = False
+    has_bodies = True
 
     def __init__(self, **attributes: object) -> None:
         super().__init__(**attributes)
-        inner = (node.op for body in bodies(self).values() for node in body.nodes)
+        inner = [node.op for body in bodies(self).values() for node in body.nodes]
         self.__dict__["pure"] = all(op.pure or isinstance(op, Parameter) for op in inner)
+        depth = self.__dict__["depth"] = 1 + max(
+            (vars(op)["depth"] for op in inner if op.has_bodies), default=0
+        )
+        limits.check_nesting(depth)
 
 
 class If(ControlFlow, opset=8):
@@ -93,15 +96,18 @@ class Loop(ControlFlow, opset=5):
         state, invariant = list(operands[: self.carried]), operands[self.carried :]
         counter = next(iter(self.body.inputs.values()))
         steps: list[list[Array]] = []
-        for index in itertools.count() if count.item() < 0 else range(count.item()):
-            if not condition.item():
-                break
-            if index == _MOST_ITERATIONS:
-                raise Unsupported(f"the loop has not ended after {_MOST_ITERATIONS} iterations")
-            iteration = np.full((1,) * counter.rank, index, counter.dtype.numpy)
-            condition, *outputs = _call(self.body, [iteration, *state, *invariant])
-            state = outputs[: self.carried]
-            steps.append(outputs[self.carried :])
+        collected = 0
+        with limits.loop_budget() as budget:
+            for index in itertools.count() if count.item() < 0 else range(count.item()):
+                if not condition.item():
+                    break
+                budget.spend(len(self.body.nodes))
+                iteration = np.full((1,) * counter.rank, index, counter.dtype.numpy)
+                condition, *outputs = _call(self.body, [iteration, *state, *invariant])
+                state = outputs[: self.carried]
+                steps.append(outputs[self.carried :])
+                collected += sum(piece.size for piece in steps[-1])
+                limits.check_storable((collected,))
         return *state, *(self._joined(steps, index) for index in range(len(self.concat_axes)))
 
     def _joined(self, steps: Sequence[Sequence[Array]], index: int) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Dim, DType, Op, TensorType, Value
+from mo.ir.limits import check_results
 from mo.ir.shapes import axes_of, axis_of, same_dim, total, with_dim
 
 OPEN_END = 2**63 - 1  # and its negative, for a slice that runs backwards to the start
@@ -115,6 +116,7 @@ class Split(Op, opset=1):
         size = x.shape[along]
         if self.num_splits < 1 or (size or 0) % self.num_splits:
             raise InvalidOp(f"axis {along} of {x.type} has no {self.num_splits} equal parts")
+        check_results(self.num_splits)
         part = with_dim(x.shape, along, None if size is None else size // self.num_splits)
         return (TensorType(x.dtype, part),) * self.num_splits
 

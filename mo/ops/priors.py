@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from mo.errors import InvalidOp, Unsupported
+from mo.errors import InvalidOp, TooLarge, Unsupported
 from mo.ir import Array, DType, Op, TensorType, Value
+from mo.ir.limits import MAX_RESULTS
 from mo.ir.shapes import product, same_dim
 from mo.ops.boxes import cell_grid
 
@@ -124,6 +125,8 @@ class PriorBox(Priors, opset=1):
             raise Unsupported("OpenVINO miscounts the boxes for this mix of fixed and other sizes")
         shapes = []
         for size, density in zip(self.fixed_size, map(int, self.density), strict=False):
+            if len(shapes) + density**2 * len(ratios) > MAX_RESULTS:
+                raise TooLarge(f"each cell would have more than {MAX_RESULTS:,} boxes")
             gap = size // density
             places = [(index + 0.5) * gap - int(size) // 2 for index in range(density)]
             for ratio in ratios:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from mo.builder import Builder
 from mo.errors import InternalError, ModelError
-from mo.ir import Graph, Node, Op, Provenance, Value
+from mo.ir import Graph, Node, Op, Provenance, Value, limits
 from mo.ir.graph import bodies
 from mo.ir.leaves import Const
 from mo.rewrite.draft import Draft, knowledge
@@ -73,6 +73,8 @@ class _Run:
         # How many rewrites in a row led to a node. Only rules that undo each other go far.
         self.generation: dict[Node, int] = {}
         self.most_generations = 2 * len(graph.nodes) + 1000
+        self.node_budget = limits.node_budget(len(graph.nodes))
+        self.constant_budget = limits.constant_budget(_elements(graph.nodes))
 
     def finish(self, stages: Sequence[Sequence[Rule]]) -> Graph:
         graph = self.draft.graph
@@ -135,6 +137,7 @@ class _Run:
         if not (candidates := self._candidates(node)):
             return False
         b = Rewriter(self.draft, node)
+        b.budget = self.node_budget
         root = {"node": node, "op": node.op}
         for rule, pattern in candidates:
             for bound in pattern.matches(node, root, self.draft.is_sole_use):
@@ -155,6 +158,8 @@ class _Run:
             outcome = rule.function(
                 b, **{key: bound[key] for key in rule.parameters if key in bound}
             )
+            if b.built:
+                self.constant_budget.spend(_elements(b.built))
         except ModelError as error:
             raise type(error)(f"{node.origin}: {error.message}", hint=error.hint) from error
         if isinstance(outcome, Declined):
@@ -193,6 +198,10 @@ class _Run:
         _inherit(root, moves.get(root.outputs[0], root.outputs[0]).node, kept, dead)
         self.generation.update(dict.fromkeys(kept, generation))
         self._follow(kept + readers)
+
+
+def _elements(nodes: Iterable[Node]) -> int:
+    return sum(node.op.value.size for node in nodes if isinstance(node.op, Const))
 
 
 def _inherit(root: Node, heir: Node, built: Sequence[Node], dead: Sequence[Node]) -> None:

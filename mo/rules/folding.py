@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mo import ops
 from mo.errors import ModelError
-from mo.ir import DType, Node, Op, Provenance, Value
-from mo.ir.compute import compute
+from mo.ir import Node, Op, Provenance, Value
+from mo.ir.compute import fold_node
 from mo.rewrite import BITS, ROUNDING, Declined, Pat, Rewriter, rule
 
 #: Limits, in elements, on a folded result that is larger than its operands together.
@@ -31,7 +31,7 @@ def fold_constants(b: Rewriter, node: Node, op: Op) -> Sequence[Value] | Decline
     if size > max(limit, sum(operand.size for operand in operands)):
         return Declined("the result would be too large")
     try:
-        return [b.const(result) for result in compute(node, operands, DType.f64)]
+        return [b.const(result) for result in fold_node(node, operands)]
     except ModelError:
         return Declined("it fails, but may be in a branch that never runs")
 

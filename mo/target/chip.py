@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mo.ir import DType, Graph, Node, Op, Value
-from mo.ir.compute import compute
+from mo.ir import Graph, Node, Op, Value
+from mo.ir.compute import fold_node
 from mo.rewrite import VALUES, Rewriter, Rule, Trace, rewrite_in_stages, rule
 from mo.rules import folding, identities, shapes, transposes
 from mo.target import (
@@ -37,7 +37,7 @@ def fold_empty_operands(b: Rewriter, node: Node) -> list[Value]:
         np.empty(dims(value), value.dtype.numpy) if value.known is None else value.known
         for value in node.inputs
     ]
-    return [b.const(result) for result in compute(node, operands, DType.f64)]
+    return [b.const(result) for result in fold_node(node, operands)]
 
 
 #: Clears up after the spellings. Nothing here merges arithmetic, which could undo one of them,

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from mo.errors import Refusal
 from mo.ir import Graph
+from mo.ir.verify import refuse_oversized
 from mo.target import legalise
 from vpu.blob import Blob, Location
+from vpu.blob.limits import MAX_ELEMENTS
 from vpu.compiler.batch import move_batch_to_header, unroll_batches
 from vpu.compiler.emit import Compilation, check_device_memory, emit
 from vpu.compiler.engine import use_engine
@@ -53,6 +55,7 @@ PASSES: tuple[Callable[[Program], None], ...] = (
 def compile_graph(graph: Graph, settings: Settings) -> Compilation:
     """Compile a graph that the converter has already rewritten, with either backend."""
     require_fixed_inputs(graph)
+    refuse_oversized(graph, MAX_ELEMENTS, "the VPU")
     if settings.backend == "intel":
         return Compilation(_with_intel(graph, settings))
     return emit(plan(graph, settings))

@@ -11,6 +11,7 @@ import numpy as np
 
 from mo.console import OK, notice, printable, progress
 from mo.errors import ModelError
+from mo.formats.files import guarding
 from mo.formats.tensors import sample_paths, write_npz
 from vpu.sim.loops import Array
 from vpu.sim.silicon import Silicon
@@ -62,6 +63,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    with guarding([arguments.output, arguments.save_trace]):
+        return _run_files(arguments)
+
+
+def _run_files(arguments: argparse.Namespace) -> int:
     from vpu.sim.folder import FileRunner
 
     chosen = {name: True for name in _SILICON_HELP if getattr(arguments, name)}

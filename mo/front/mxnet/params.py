@@ -9,12 +9,11 @@ import numpy as np
 from mo.errors import ModelError, Unsupported
 from mo.formats.files import map_file
 from mo.ir import Array
+from mo.ir.limits import MAX_RANK
 
 LIST_MAGIC = 0x112
 ARRAY_V1, ARRAY_V2, ARRAY_V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 TYPES = ("<f4", "<f8", "<f2", "u1", "<i4", "i1", "<i8", "?")
-
-_MOST_AXES = 32
 
 
 def read_params(path: Path) -> dict[str, Array]:
@@ -57,7 +56,7 @@ def _array(file: _Cursor) -> Array:
         raise Unsupported(f"{file.path}: sparse arrays are not supported")
     is_legacy = magic not in (ARRAY_V1, ARRAY_V2, ARRAY_V3)  # it starts with the rank
     rank = magic if is_legacy else file.number("I")
-    if rank > _MOST_AXES:
+    if rank > MAX_RANK:
         raise ModelError(f"{file.path}: the file is damaged: an array has {rank:,} axes")
     if rank == 0 and magic != ARRAY_V3:
         return np.zeros(0, np.float32)  # a placeholder, after which nothing is stored

@@ -11,6 +11,7 @@ from mo.formats.files import map_file
 from mo.formats.text import decode_text
 from mo.front.source import Declared, SourceGraph, SourceNode
 from mo.ir import Array, DType
+from mo.ir.limits import MAX_RESULTS
 from mo.ir.naming import Namer
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
@@ -40,7 +41,7 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
 
     def tensor(reference: list[int]) -> str:
         position, port = reference[:2]
-        if position < 0 or not 0 <= port < 1 << 16:
+        if position < 0 or not 0 <= port < MAX_RESULTS:
             raise ValueError(f"no output {reference}")
         ports[position] = max(ports[position], port + 1)
         return f"{names[position]}:{port}" if port else names[position]

@@ -1,6 +1,5 @@
 """ONNX tensors as arrays, in every form of storage, and with no copy where the form allows."""
 
-import math
 import os
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from mo.formats.files import map_file
 from mo.formats.onnx_schema import ELEMENT_TYPES
 from mo.formats.protobuf import Decoded, Message
 from mo.ir import Array, DType
+from mo.ir.limits import check_storable
 from mo.ir.packing import packed_size, unpack
 
 _FOREIGN_TYPES = {
@@ -32,7 +32,6 @@ _NUMBER_FIELDS = {
     DType.u64: "uint64_data",
 }
 _EXTERNAL = 1
-_LARGEST_SPARSE = 1 << 31  # elements, once dense
 
 
 def element_type(code: int) -> DType:
@@ -70,10 +69,9 @@ class Storage:
     def sparse(self, tensor: Message) -> Array:
         values, indices = self.dense(tensor.values), self.dense(tensor.indices)
         shape = tuple(tensor.dims)
-        if math.prod(shape) > _LARGEST_SPARSE:
-            raise Unsupported(f'the sparse tensor "{tensor.values.name}" is too large to expand')
-        result = np.zeros(shape, values.dtype)
+        check_storable(shape)
         try:
+            result = np.zeros(shape, values.dtype)
             if indices.ndim == 1:
                 result.reshape(-1)[indices] = values
             else:

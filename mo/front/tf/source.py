@@ -15,8 +15,7 @@ from mo.front.tf.model import Model
 from mo.front.tf.state import VARIABLES, WRITES, expose_writes
 from mo.front.tf.values import DataType
 from mo.ir import DType
-
-_MOST_OUTPUTS = 1 << 16
+from mo.ir.limits import MAX_RESULTS
 
 # Ops that hand out the next batch of an input pipeline. Their results are inputs to us.
 _FEEDS = (
@@ -136,7 +135,7 @@ def _count(node: TfNode) -> int:
     for key in ("num_split", "num", "Tout", "output_types", "component_types"):
         stated = node.attrs.get(key)
         if isinstance(stated, int):
-            return min(stated, _MOST_OUTPUTS)
+            return min(stated, MAX_RESULTS)
         if type(stated) is tuple:
             return len(stated)
     return 1
@@ -147,7 +146,7 @@ def _source_nodes(
 ) -> list[SourceNode]:
     counts: dict[str, int] = defaultdict(int)  # for unknown ops, their readers tell
     for port in (*results, *(port for node in nodes for port in node.inputs)):
-        counts[port.node] = max(counts[port.node], min(port.number + 1, _MOST_OUTPUTS))
+        counts[port.node] = max(counts[port.node], min(port.number + 1, MAX_RESULTS))
     return [
         SourceNode(
             node.name,

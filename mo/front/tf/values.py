@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from mo.errors import ModelError, Unsupported
 from mo.formats.protobuf import Decoded, Message
 from mo.front.tf.schema import REF_OFFSET, TF
+from mo.ir.limits import check_storable
 
 Dims: TypeAlias = tuple[int | None, ...] | None  # None: even the rank is unknown
 
-MAX_FILLED_BYTES = 1 << 29  # a few bytes of file can ask for a tensor of any size
 
 # numpy's name for each type, and the field that holds values which are not stored as raw bytes.
 _TYPES = {
@@ -78,8 +78,7 @@ class StoredTensor(NamedTuple):
         missing = math.prod(shape) - values.size
         if missing < 0:
             raise ModelError(f"a tensor of shape {list(shape)} holds {values.size} values")
-        if missing * dtype.itemsize > MAX_FILLED_BYTES:
-            raise Unsupported(f"a constant of shape {list(shape)} is too large")
+        check_storable(shape, values.size)
         if missing:  # the last value stands for all the rest
             values = np.pad(values, (0, missing), "edge" if values.size else "constant")
         return _shaped(values, shape)

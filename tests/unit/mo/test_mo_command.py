@@ -3,7 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import onnx
 import pytest
 
 import mo.save
@@ -45,34 +44,6 @@ def test_what_it_emits_converts_again(model, tmp_path, emit, suffix):
     assert main([str(model), "-o", str(tmp_path), "-n", "out", "--emit", emit]) == 0
     assert main([str(tmp_path / f"out{suffix}"), "-o", str(tmp_path), "-b", "2"]) == 0
     assert mo.convert_model(tmp_path / "out.xml").outputs["y"].shape == (2, 64, 6, 6)
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "empty"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-        (b"\n<!DOCTYPE html><html>", "HTML page"),
-        (b"\x7felf" + bytes(200), "compiled blob"),
-        (b"\x08\x08\x3a\xff\x01abc", "cut short"),
-    ],
-)
-def test_a_bad_file_is_named_for_what_it_is(model, tmp_path, capsys, content, cause):
-    model.write_bytes(content)
-    assert main([str(model), "-o", str(tmp_path / "out")]) == 2
-    assert cause in capsys.readouterr().err
-    assert not (tmp_path / "out").exists()
-
-
-def test_a_wrong_shape_names_the_node(model, tmp_path, capsys):
-    assert main([str(model), "-o", str(tmp_path), "--input_shape", "[1,8,8,3]"]) == 2
-    assert 'Conv "y_node"' in capsys.readouterr().err
-
-
-def test_it_never_overwrites_its_model(model, tmp_path):
-    copy = model.rename(tmp_path / "m.onnx")
-    assert main([str(copy), "-o", str(tmp_path), "--emit", "onnx"]) == 2
-    assert onnx.load(copy).graph.name == "g"
 
 
 def test_a_full_disk_leaves_the_earlier_output(model, tmp_path):

@@ -55,7 +55,7 @@ def test_a_large_image_is_convolved_in_bands(monkeypatch):
 
 
 def test_a_loop_that_never_ends_is_an_error(monkeypatch):
-    monkeypatch.setattr(ops.control, "_MOST_ITERATIONS", 50)
+    monkeypatch.setattr("mo.ir.limits.MAX_LOOP_STEPS", 50)
     b = Builder()
     (y,) = control.loop(
         b,
@@ -65,7 +65,7 @@ def test_a_loop_that_never_ends_is_an_error(monkeypatch):
         [],
         lambda iteration, carried, captured: [b.const(True), b.add(carried[0], 1)],
     )
-    with pytest.raises(ModelError, match="not ended after 50"):
+    with pytest.raises(ModelError, match="not ended after running 50"):
         mo.run(b.graph({"y": y}), {"x0": np.zeros(2, np.float32)})
 
 

@@ -24,7 +24,7 @@ def parsed(text, opset=18):
 
 
 def adding(tensor):
-    model = parsed(f"g (float[{tensor.dims[0]}] x) => (float[] y) {{ y = Add(x, w) }}")
+    model = parsed("g (float[N] x) => (float[] y) { y = Add(x, w) }")
     model.graph.initializer.append(tensor)
     return model
 
