@@ -78,6 +78,13 @@ def test_the_header_says_whether_the_engine_the_shaves_and_dma_are_used(body, fl
     assert struct.unpack_from("<3i", blob.to_bytes(), 104) == flags
 
 
+@pytest.mark.parametrize("activation", ["Relu(s)", "LeakyRelu<alpha=0.3>(s)", "Clip(s, low, high)"])
+def test_an_activation_joins_the_sum_before_it(activation):
+    x = noise(2, 8)
+    model = model_of(f"t = Tanh(x) s = Add(x, t) y = {activation}", x.shape, low=-0.5, high=1.5)
+    assert stage_names(checked(model, x, ip="FP16", op="FP16")) == ["Tanh", "Sum"]
+
+
 def test_concat_split_and_reshape_are_views():
     body = """a = Relu(x) b = Sigmoid(x) c = Concat<axis=1>(a, b) r = Reshape(c, shape)
               p, q = Split<axis=1>(r) y = Mul(p, q)"""
@@ -184,6 +191,14 @@ def test_scaling_stops_before_the_scale_of_a_leaky_relu_vanishes():
 def test_scaling_stops_before_a_long_sum_overflows():
     x, w = np.sign(noise(1, 40009)) * 32768, noise(40009, 32, seed=1) / 4500
     checked(model_of("y = MatMul(x, w)", x.shape, w=w), x, hw=False)
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 4)])
+@pytest.mark.parametrize("extreme", [5e4, 2e4, -1e-5])
+def test_a_divisor_may_have_a_reciprocal_that_fp16_cannot_hold(extreme, shape):
+    divisor = np.resize(np.float32([2, extreme, -3, 0.5]), shape)
+    x = (np.ones((2, 4), "f") * divisor).astype(np.float16).astype("f")
+    checked(model_of("y = Div(x, divisor)", x.shape, divisor=divisor), x)
 
 
 def test_constants_round_as_intels_do():

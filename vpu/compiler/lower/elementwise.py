@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from mo import ops
-from mo.ir import DType, Node, Op, Value
+from mo.ir import Array, DType, Node, Op, Value
 from mo.ir.graph import ancestors
 from vpu.blob import DataType
+from vpu.compiler.constants import FP16_MAX, FP16_TINY
 from vpu.compiler.fuse import channel_axis
 from vpu.compiler.lower.context import Lowering, lowers, require, scalar
 from vpu.compiler.lower.dynamic import broadcast_dims
@@ -199,11 +200,21 @@ def divide(b: Lowering, op: ops.Divide, node: Node) -> Tensor:
     if x.dtype is S32:  # `legalise` has seen to it that neither is negative
         return combine(b, eltwise.Div(), x, y)
     if y.data is not None:
-        with np.errstate(divide="ignore"):
-            return multiply(b, x, constant(1 / y.data.astype(np.float64)))
+        return _over_constant(b, x, y.data)
     if (numerator := _single(x, y)) and abs(numerator) > 1 / _FP32_MAX:
         return b(act.Power(scale=1 / numerator, power=-1), y)
     return multiply(b, x, b(act.Power(power=-1), y))
+
+
+def _over_constant(b: Lowering, x: Tensor, divisor: Array) -> Tensor:
+    """A product with the reciprocal, or two with its halves where FP16 cannot hold it."""
+    with np.errstate(divide="ignore"):
+        factor = 1 / divisor.astype(np.float64)
+    size = np.where(np.isfinite(factor) & (factor != 0), np.abs(factor), 1)
+    if size.size > 1 and (size.min() < FP16_TINY or size.max() > FP16_MAX):
+        half = np.exp2(np.round(np.log2(size) / 2))
+        x, factor = multiply(b, x, constant(half)), factor / half
+    return multiply(b, x, constant(factor))
 
 
 @lowers(ops.Maximum, ops.Minimum)
