@@ -83,7 +83,7 @@ _REFUSED = {
     "tensorflow_use_custom_operations_config": _CUT_BEFORE,
     "tensorflow_custom_operations_config_update": _CUT_BEFORE,
     "tensorflow_object_detection_api_pipeline_config": _CUT_BEFORE,
-    "enable_ssd_gluoncv": _CUT_BEFORE,
+    "enable_ssd_gluoncv": "without it: the model keeps its own box_nms and its own outputs",
     "tensorflow_custom_layer_libraries": "an importer rule in Python, with --extensions",
     "transform": "--disable_rule, or a script on mo.convert_model",
     "finegrain_fusing": "--disable_rule NAME or --disable_fusing",

@@ -115,6 +115,8 @@ def movements():
     for mask in ("shrink_axis_mask", "new_axis_mask"):
         op = ops.StridedSlice(**masks, **{mask: [0, 1, 0, 0]})
         yield example(op, IMAGE, [1, 0, 1, 0], [2, 1, 3, 1], [1, 1, 1, -2])
+    op = ops.StridedSlice(**masks, shrink_axis_mask=[0, 1, 0, 0], new_axis_mask=[0, 0, 1, 0])
+    yield example(op, IMAGE, [1, 1, 1, 0], [2, 2, 3, 1], [1, 1, 1, -2])
 
 
 def suppressions(sigma=0.0):

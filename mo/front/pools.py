@@ -46,12 +46,12 @@ def max_pool(b: Builder, x: Value, pool: Pooling) -> Value:
     return b(ops.MaxPool(**attributes), x)
 
 
-def argmax_pool(b: Builder, x: Value, pool: Pooling) -> Value:
-    """Where each window's maximum lies in the flattened input."""
+def argmax_pool(b: Builder, x: Value, pool: Pooling, axis: int = 0) -> Value:
+    """Where each window's maximum lies in the input, flattened from `axis` on."""
     exact = pool.exact(x)
     attributes = _plain(exact, x)
     op = exact if attributes is None else ops.MaxPool8(**attributes, dilations=exact.dilations)
-    return b.node(op, x).outputs[1]
+    return b.node(op.replace(axis=axis), x).outputs[1]
 
 
 def average_pool(b: Builder, x: Value, pool: Pooling, count_pads: bool) -> Value:

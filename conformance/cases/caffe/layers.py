@@ -65,6 +65,8 @@ def pooling(op: str) -> Iterator[Variant]:
         yield layer(op, X(shape), pool=pool, global_pooling=True)
         yield layer(op, X(shape), pool=pool, kernel_size=3, stride=2, ceil_mode=False)
         yield layer(op, X(shape), pool=pool, kernel_h=3, kernel_w=2, stride_h=1, stride_w=2)
+    distinct = X(of=(np.arange(60, dtype=np.float32) * 7 % 61).reshape(1, 2, 5, 6))
+    yield layer(op, distinct, tops=2, pool="MAX", kernel_size=2, stride=2)
 
 
 @caffe_cases("SPP", accuracy=SUMMED)

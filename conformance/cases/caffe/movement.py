@@ -91,13 +91,14 @@ def crop(op: str) -> Iterator[Variant]:
 
 @caffe_cases("Interp", accuracy=SUMMED)
 def interp(op: str) -> Iterator[Variant]:
-    def doubled(x: Array) -> Array:
-        rows = np.insert(x, range(1, 4), (x[:, :, 1:] + x[:, :, :-1]) / 2, 2)
-        return np.insert(rows, range(1, 5), (rows[..., 1:] + rows[..., :-1]) / 2, 3)
-
     yield layer(op, PICTURE, height=9, width=7)
-    yield layer(op, PICTURE, zoom_factor=2, by_spec=doubled)
+    yield layer(op, PICTURE, zoom_factor=2)
     yield layer(op, X((1, 2, 5, 7)), shrink_factor=2, by_spec=lambda x: x[:, :, ::2, ::2])
+
+
+def _unpooled(x: Array, places: Array) -> Array:
+    hits = places.reshape(2, 2, 1) == np.arange(8)
+    return np.asarray((x.reshape(2, 2, 1) * hits).sum(1).reshape(1, 2, 2, 4))
 
 
 @caffe_cases("Resample", "Upsample", accuracy=EXACT)
@@ -107,5 +108,7 @@ def repeated(op: str) -> Iterator[Variant]:
 
     if op == "Upsample":
         yield layer(op, PICTURE, scale=2, by_spec=by_spec)
+        places = X(of=[[[[4.0, 2.0]], [[0.0, 7.0]]]])
+        yield layer(op, X((1, 2, 1, 2)), places, scale=2, by_spec=_unpooled)
     else:
         yield layer(op, PICTURE, type="NEAREST", factor=2, by_spec=by_spec)

@@ -32,10 +32,16 @@ def head(op: str) -> Iterator[Variant]:
     yield node(op, TAME, C(SHAPE))
 
 
+@mxnet_cases("MAERegressionOutput", "SVMOutput", accuracy=EXACT)
+def plain_head(op: str) -> Iterator[Variant]:
+    yield node(op, X((2, 3)), C((2,) if op == "SVMOutput" else (2, 3)))
+
+
 @mxnet_cases("zeros_like", "ones_like", accuracy=EXACT)
 def filled_like(op: str) -> Iterator[Variant]:
     for x in (TAME, X(SHAPE, edges="wild"), X(SHAPE, "i32")):
         yield node(op, x)
+    yield node(op, TAME, dtype="int32")
 
 
 @mxnet_cases("Cast", "amp_cast", accuracy=EXACT)

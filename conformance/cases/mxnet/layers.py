@@ -172,6 +172,48 @@ def detection(op: str) -> Iterator[Variant]:
     for batch, threshold in [(1, 0.01), (2, 0.6)]:
         scores, deltas = X((batch, 3, 5), between=(0, 1)), X((batch, 20), between=(-0.5, 0.5))
         yield node(op, scores, deltas, anchors, threshold=threshold)
+        yield node(op, scores, deltas, anchors, threshold=threshold, force_suppress=True)
+
+
+@mxnet_cases("_contrib_box_nms", "_contrib_box_non_maximum_suppression", accuracy=EXACT)
+def suppression(op: str) -> Iterator[Variant]:
+    boxes = [[0, 0, 4, 4], [0.5, 0, 4, 4], [0, 0.5, 4, 4], [4, 4, 8, 8], [4, 4, 8, 7], [4, 4, 0, 0]]
+    classes = [[0, 0, 1, 2, 2, 0], [1, 0, 0, 0, 1, 0]]
+    scores = [[0.5, 0.75, 0.625, 0.25, 0.125, 0.875], [0.5, 0, 0.5, 0.25, 0.375, -1]]
+    rows = X(of=np.dstack([classes, scores, [boxes, boxes]]).astype(np.float32))
+    yield node(op, rows)
+    yield node(op, rows, id_index=0, valid_thresh=0.01, overlap_thresh=0.45)
+    yield node(op, rows, id_index=0, background_id=0, topk=2)
+    yield node(op, rows, id_index=0, force_suppress=True, topk=4)
+    yield node(op, rows, in_format="center", out_format="center", valid_thresh=0.3)
+
+
+@mxnet_cases("_contrib_Proposal", accuracy=COMPOSITE)
+def proposal(op: str) -> Iterator[Variant]:
+    scores, deltas = X((1, 8, 3, 4), between=(0, 1)), X((1, 16, 3, 4), between=(-0.5, 0.5))
+    anchors: dict[str, Any] = {"scales": (1, 3), "ratios": (0.5, 2), "feature_stride": 8}
+    for ranked, kept, least in [(20, 6, 4), (8, 12, 6)]:
+        yield node(
+            *(op, scores, deltas, X(of=[[24.0, 28.0, 1.5]])),
+            outputs=2,
+            output_score=True,
+            rpn_pre_nms_top_n=ranked,
+            rpn_post_nms_top_n=kept,
+            rpn_min_size=least,
+            threshold=0.4,
+            **anchors,
+        )
+
+
+@mxnet_cases("GroupNorm", accuracy=COMPOSITE)
+def group_norm(op: str) -> Iterator[Variant]:
+    yield node(op, PICTURE, C((2,)), C((2,)), num_groups=2)
+
+
+@mxnet_cases("Pooling_v1", accuracy=SUMMED)
+def first_pooling(op: str) -> Iterator[Variant]:
+    for kind in ("max", "avg"):
+        yield node(op, PICTURE, kernel=(3, 3), stride=(2, 2), pad=(1, 1), pool_type=kind)
 
 
 @mxnet_cases("ROIPooling", "_contrib_ROIAlign", "_contrib_PSROIPooling", accuracy=SUMMED)

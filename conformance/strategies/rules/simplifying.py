@@ -6,6 +6,7 @@ import numpy as np
 
 from conformance.strategies import Drawing, cases_for
 from mo import ops
+from mo.back import spell
 from mo.builder import Builder
 from mo.ir import DType, Graph, Op, Value
 from mo.rules import folding, identities, shapes
@@ -205,6 +206,19 @@ def strided_slice(g: Drawing) -> Value:
     )
     start, stop, step = _bounds(g, count)
     return g(op, x, g.mostly_const(start), stop, step)
+
+
+@cases_for(spell.add_axes_after_slicing)
+def indexing(g: Drawing) -> Value:
+    op = ops.StridedSlice(
+        begin_mask=tuple(g.integers(3, 0, 1)),
+        end_mask=tuple(g.integers(3, 0, 1)),
+        new_axis_mask=tuple(g.integers(3, 0, 1)),
+        shrink_axis_mask=tuple(g.integers(3, 0, 1)),
+        ellipsis_mask=(0, g.mostly(0, 1)),
+    )
+    start, step = g.integers(3, -2, 2), [g.pick(1, -1, 2) for _ in range(3)]
+    return g(op, g.input([4, 5, 3, 3]), g.mostly_const(start), g.integers(3, -2, 3), step)
 
 
 @cases_for(shapes.merge_concats)

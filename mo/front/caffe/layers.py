@@ -12,7 +12,7 @@ from mo.front import idioms
 from mo.front.caffe.dialect import caffe_layer
 from mo.front.caffe.weights import Weights
 from mo.front.dialect import Translator
-from mo.front.pools import Pooling, average_pool, max_pool
+from mo.front.pools import Pooling, argmax_pool, average_pool, max_pool
 from mo.front.source import SourceNode
 from mo.ir import Array, DType, Shape, Value
 from mo.ir.shapes import axis_of, product
@@ -83,6 +83,7 @@ def pooling(
     b: Translator,
     x: Value,
     *,
+    node: SourceNode,
     pool: Method = "MAX",
     global_pooling: bool = False,
     kernel_size: Ints = (),
@@ -97,7 +98,8 @@ def pooling(
     ceil_mode: bool = True,
     round_mode: Literal["CEIL", "FLOOR"] = "CEIL",
     torch_pooling: bool = False,
-) -> Value:
+) -> Value | Sequence[Value]:
+    """A second top says where in its plane each maximum lies."""
     if global_pooling:
         return b.reduce(
             ops.ReduceMax if pool == "MAX" else ops.ReduceMean, x, range(2, x.rank), True
@@ -110,7 +112,10 @@ def pooling(
         pads,
         ceil=ceil_mode and round_mode == "CEIL" and not torch_pooling,
     )
-    return _pooled(b, x, pool, window)
+    y = _pooled(b, x, pool, window)
+    if pool != "MAX" or len(node.outputs) < 2:
+        return y
+    return y, b.convert(argmax_pool(b, x, window, axis=2), x.dtype)
 
 
 def _pooled(b: Translator, x: Value, method: Method, window: Pooling) -> Value:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from mo import ops
+from mo.console import notice
 from mo.errors import InvalidOp
 from mo.front.caffe.dialect import caffe_layer
 from mo.front.caffe.net import shape_of
@@ -115,7 +116,7 @@ def crop(
     return x
 
 
-@caffe_layer("Interp")
+@caffe_layer("Interp", ignores=["use_blob_size"])
 def interp(
     b: Translator,
     x: Value,
@@ -137,6 +138,11 @@ def interp(
     elif height and width and (zoom_factor is None) == (shrink_factor is None):
         sizes = b.const([height, width])
     else:
+        if zoom_factor not in (None, 1):
+            notice(
+                "Interp zooms n pixels to (n - 1) * zoom_factor + 1, as DeepLab does; "
+                "for Model Optimizer's n * zoom_factor, state its height and width"
+            )
         gaps = b.div(b.sub(b.shape_of(x, [2, 3]), 1), shrink_factor or 1)
         sizes = b.add(b.mul(gaps, zoom_factor or 1), 1)
     return resize(b, x, sizes, "linear_onnx", "align_corners")
@@ -166,7 +172,31 @@ def resample(
 
 
 @caffe_layer("Upsample")
-def upsample(b: Translator, x: Value, *, scale: int = 2) -> Value:
-    """The one-input layer of the YOLO forks, which repeats each pixel."""
-    sizes = b.mul(b.shape_of(x, [2, 3]), scale)
-    return resize(b, x, sizes, "nearest", "asymmetric", nearest_mode="floor")
+def upsample(
+    b: Translator,
+    x: Value,
+    places: Value | None = None,
+    *,
+    scale: int = 2,
+    scale_h: int = 0,
+    scale_w: int = 0,
+    pad_out_h: bool = False,
+    pad_out_w: bool = False,
+    upsample_h: int = 0,
+    upsample_w: int = 0,
+) -> Value:
+    """The YOLO forks repeat each pixel. SegNet and ENet put it back where a pool found it."""
+    sizes = b.mul(b.shape_of(x, [2, 3]), [scale_h or scale, scale_w or scale])
+    sizes = b.sub(sizes, [int(pad_out_h), int(pad_out_w)])
+    if upsample_h and upsample_w:
+        sizes = b.const([upsample_h, upsample_w])
+    if places is None:
+        return resize(b, x, sizes, "nearest", "asymmetric", nearest_mode="floor")
+    if places.type.merged(x.type) is None:
+        raise InvalidOp(f"the mask {places.type} does not fit {x.type}")
+    blank = b.broadcast(b.const(0, x.dtype), b.vector(b.shape_of(x, [0, 1]), sizes))
+    planes, indices, values = (
+        b.reshape(part, [0, 0, -1], special_zero=True)
+        for part in (blank, b.convert(places, DType.i32), x)
+    )
+    return b.reshape(b(ops.ScatterElementsUpdate(), planes, indices, values, 2), b.shape_of(blank))

@@ -5,7 +5,14 @@ from pathlib import Path
 
 from mo.front.companions import companion
 from mo.front.dialect import Dialect
-from mo.front.mxnet import detection, elementwise, layers, movement, recurrent  # noqa: F401
+from mo.front.mxnet import (  # noqa: F401
+    detection,
+    elementwise,
+    layers,
+    movement,
+    recurrent,
+    suppression,
+)
 from mo.front.mxnet.dialect import MXNET
 from mo.front.mxnet.params import read_params
 from mo.front.mxnet.symbol import source_graph

@@ -7,10 +7,9 @@ import numpy as np
 from mo import ops
 from mo.errors import Unsupported
 from mo.front.dialect import Translator
-from mo.front.mxnet.dialect import Ints, mxnet_op
+from mo.front.mxnet.dialect import Floats, Ints, mxnet_op
+from mo.front.mxnet.suppression import box_nms
 from mo.ir import DType, Value
-
-Floats = tuple[float, ...]
 
 
 @mxnet_op("_contrib_MultiBoxPrior")
@@ -53,8 +52,8 @@ def multibox_detection(
     nms_topk: int = -1,
 ) -> Value:
     """[batch, anchors, 6]: class, score and corners by falling score, then rows of -1."""
-    if force_suppress or background_id:
-        raise Unsupported("suppression across classes, or a background but 0, is not supported")
+    if background_id:
+        raise Unsupported("a background other than class 0 is not supported")
     batch, classes, count = scores.type.static_shape
     most = count if nms_topk <= 0 else min(count, nms_topk)
     op = ops.DetectionOutput(
@@ -62,7 +61,7 @@ def multibox_detection(
         top_k=most,
         keep_top_k=(most,),
         code_type="caffe.PriorBoxParameter.CENTER_SIZE",
-        nms_threshold=nms_threshold,
+        nms_threshold=1 if force_suppress else nms_threshold,
         confidence_threshold=threshold,
         clip_before_nms=clip,
         decrease_label_id=True,
@@ -81,7 +80,10 @@ def multibox_detection(
             if most < count
             else rows
         )
-    return b.reshape(b.concat(images, 0), [batch, count, 6])
+    detections = b.reshape(b.concat(images, 0), [batch, count, 6])
+    if force_suppress:  # DetectionOutput suppresses only within a class
+        return box_nms(b, detections, overlap_thresh=nms_threshold, topk=most)
+    return detections
 
 
 def _by_falling_score(b: Translator, rows: Value) -> Value:

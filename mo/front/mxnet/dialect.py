@@ -8,6 +8,7 @@ from mo.ir import Dim, DType, TensorType, Value
 from mo.ir.types import shape_text
 
 Ints = tuple[int, ...]
+Floats = tuple[float, ...]
 
 # Hints to MXNet's own kernels, and counts that the inputs already show.
 MXNET = Dialect("MXNet", ignores=["workspace", "cudnn_tune", "cudnn_off", "num_args", "ctx"])

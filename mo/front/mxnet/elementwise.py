@@ -58,7 +58,8 @@ def unary(b: Translator, x: Value, *, node: SourceNode) -> Value:
 
 
 @mxnet_op("MakeLoss", "make_loss", ignores=["grad_scale", "valid_thresh", "normalization"])
-@mxnet_op("LinearRegressionOutput", ignores=["grad_scale"])
+@mxnet_op("LinearRegressionOutput", "MAERegressionOutput", ignores=["grad_scale"])
+@mxnet_op("SVMOutput", ignores=["margin", "regularization_coefficient", "use_linear"])
 def loss(b: Translator, x: Value) -> Value:
     return x
 
@@ -75,7 +76,7 @@ def dropout(b: Translator, x: Value, *, mode: str = "training") -> Value:
     return x
 
 
-@mxnet_op("zeros_like", "ones_like")
+@mxnet_op("zeros_like", "ones_like", ignores=["dtype"])  # as MXNet does
 def filled_like(b: Translator, x: Value, *, node: SourceNode) -> Value:
     return b.full_like(x, node.op == "ones_like")
 

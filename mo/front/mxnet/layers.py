@@ -116,7 +116,7 @@ def embedding(b: Translator, x: Value, weight: Value, *, input_dim: int, output_
     return b.gather(expect_shape("weight", weight, input_dim, output_dim), indices)
 
 
-@mxnet_op("Pooling", ignores=["p_value"])
+@mxnet_op("Pooling", "Pooling_v1", ignores=["p_value"])
 def pooling(
     b: Translator,
     x: Value,
@@ -233,6 +233,16 @@ def layer_norm(
 ) -> Value:
     y = b(ops.MVN(eps=eps, eps_mode="inside_sqrt"), x, [axis_of(axis, x.rank)])
     return idioms.add_bias(b, b.mul(y, b.per_channel(gamma, x.rank, axis)), beta, axis)
+
+
+@mxnet_op("GroupNorm", ignores=["output_mean_var"])
+def group_norm(
+    b: Translator, x: Value, gamma: Value, beta: Value, *, num_groups: int = 1, eps: float = 1e-5
+) -> Value:
+    """Its scale and shift are by group, not by channel."""
+    grouped = b.reshape(x, [0, num_groups, -1], special_zero=True)
+    gamma = expect_shape("gamma", gamma, num_groups)
+    return b.reshape(instance_norm(b, grouped, gamma, beta, eps=eps), b.shape_of(x))
 
 
 @mxnet_op("L2Normalization")

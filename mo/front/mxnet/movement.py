@@ -58,8 +58,19 @@ def _decoded(b: Translator, sizes: list[Value], codes: Ints) -> list[Value | int
 
 
 @mxnet_op("reshape_like")
-def reshape_like(b: Translator, x: Value, like: Value) -> Value:
-    return b.reshape(x, b.shape_of(like))
+def reshape_like(
+    b: Translator,
+    x: Value,
+    like: Value,
+    *,
+    lhs_begin: int = 0,
+    lhs_end: int = ops.OPEN_END,
+    rhs_begin: int = 0,
+    rhs_end: int = ops.OPEN_END,
+) -> Value:
+    own, taken = range(x.rank), range(like.rank)[rhs_begin:rhs_end]
+    sizes = b.shape_of(x, own[:lhs_begin]), b.shape_of(like, taken), b.shape_of(x, own[lhs_end:])
+    return b.reshape(x, b.vector(*sizes))
 
 
 @mxnet_op("Flatten", "flatten")
@@ -110,8 +121,11 @@ def split(
     ]
 
 
-@mxnet_op("slice")
-def slice_(b: Translator, x: Value, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> Value:
+@mxnet_op("slice", "crop")
+def slice_(
+    b: Translator, x: Value, *, begin: int | Bounds, end: int | Bounds, step: int | Bounds = ()
+) -> Value:
+    begin, end, step = ((part,) if isinstance(part, int) else part for part in (begin, end, step))
     bounds = zip(begin, end, step or (1,) * len(begin), strict=True)
     for axis, (start, stop, stride) in enumerate(bounds):
         first, last = (0, ops.OPEN_END) if (stride or 1) > 0 else (-1, -ops.OPEN_END)
@@ -166,6 +180,14 @@ def take(b: Translator, x: Value, indices: Value, *, axis: int = 0, mode: str = 
     if mode == "wrap":
         return b.gather(x, b(ops.FloorMod(), places, size), axis)
     return b.gather(x, b.minimum(b.maximum(places, 0), b.sub(size, 1)), axis)
+
+
+@mxnet_op("gather_nd")
+def gather_nd(b: Translator, x: Value, indices: Value) -> Value:
+    """The first axis of the indices holds the coordinates."""
+    places = b.transpose(b.convert(indices, DType.i32), [*range(1, indices.rank), 0])
+    y = b(ops.GatherND(), x, places)
+    return y if y.rank else b.reshape(y, [1])
 
 
 @mxnet_op("one_hot")
@@ -225,8 +247,14 @@ def broadcast_axis(b: Translator, x: Value, *, axis: int | Ints, size: int | Int
 
 
 @mxnet_op("broadcast_like")
-def broadcast_like(b: Translator, x: Value, like: Value) -> Value:
-    return _stretched(b, x, b.shape_of(like))
+def broadcast_like(
+    b: Translator, x: Value, like: Value, *, lhs_axes: int | Ints = (), rhs_axes: int | Ints = ()
+) -> Value:
+    pairs = dict(zip(axes_of(listed(lhs_axes), x.rank), listed(rhs_axes), strict=True))
+    if not pairs:
+        return _stretched(b, x, b.shape_of(like))
+    sizes = (b.size_of(like, pairs[axis]) if axis in pairs else 1 for axis in range(x.rank))
+    return _stretched(b, x, b.vector(*sizes))
 
 
 @mxnet_op("shape_array")
@@ -241,6 +269,15 @@ def filled(
     # A size of 0 is for MXNet to infer, as in a first recurrent state. 1 broadcasts to it.
     sizes = [size or 1 for size in listed(shape)]
     return b.const(1 if node.op == "_ones" else value, element_type(dtype), sizes)
+
+
+@mxnet_op("_contrib_arange_like")
+def arange_like(
+    b: Translator, x: Value, *, start: float = 0, step: float = 1, axis: int | None = None
+) -> Value:
+    shape = b.shape_of(x, None if axis is None else [axis])
+    steps = b.convert(b.arange(b.reduce(ops.ReduceProd, shape, [0])), x.dtype)
+    return b.reshape(b.add(b.mul(steps, step), start), shape)
 
 
 @mxnet_op("_arange")

@@ -19,8 +19,24 @@ _WORDS = {"true": True, "false": False, "none": None}
 _TRAINING_NOTES = ("lr_mult", "wd_mult", "ctx_group", "mirror_stage", "force_mirroring")
 _LEARNED = ("weight", "bias", "gamma", "beta", "_mean", "_var", "parameters")
 
+# Files from before MXNet 0.9 use these. Later ones state each op by its main name.
+_FORMER_NAMES = {
+    "_Minimum": "_minimum",
+    "_Power": "_power",
+    "_MaximumScalar": "_maximum_scalar",
+    "_MinimumScalar": "_minimum_scalar",
+    "_PowerScalar": "_power_scalar",
+    "_RDivScalar": "_rdiv_scalar",
+    "_RMinusScalar": "_rminus_scalar",
+    "_RPowerScalar": "_rpower_scalar",
+    "CuDNNBatchNorm": "BatchNorm",
+}
+
 #: Their second input is the label, which inference never reads.
-HEADS = ("SoftmaxOutput", "Softmax", "LinearRegressionOutput", "LogisticRegressionOutput")
+HEADS = (
+    *("SoftmaxOutput", "Softmax", "SVMOutput"),
+    *("LinearRegressionOutput", "LogisticRegressionOutput", "MAERegressionOutput"),
+)
 
 
 def source_graph(path: Path, params: Mapping[str, Array]) -> SourceGraph:
@@ -50,8 +66,9 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
     heads = [tensor(reference) for reference in symbol["heads"]]
     nodes, variables = [], {}
     for entry, name, inputs, count in zip(entries, names, reads, ports, strict=True):
-        stated = {**entry.get("attr", {}), **entry.get("param", {}), **entry.get("attrs", {})}
-        op = str(entry["op"])
+        # Beside "param", "attr" holds only the user's own notes.
+        stated = entry.get("param") or {**entry.get("attr", {}), **entry.get("attrs", {})}
+        op = _FORMER_NAMES.get(str(entry["op"]), str(entry["op"]))
         if op == "null":
             if not name.endswith(_LEARNED) and "__init__" not in stated:
                 variables[name] = _declared(stated)
@@ -70,6 +87,8 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
         nodes.append(SourceNode(name, op, inputs, outputs, attributes))
     read = {*heads, *(name for node in nodes for name in node.inputs)}
     fed = {name: found for name, found in variables.items() if name in read and name not in params}
+    if not fed and "data" in read and "data" in variables:  # a checkpoint may hold a sample of it
+        fed = {"data": variables["data"]}
     aliases = {f"{node.name}_output": node.name for node in nodes}
     return SourceGraph(title, nodes, fed, {name: name for name in heads}, params, aliases)
 
