@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from conformance.checking.inputs import Data
     from conformance.report import Report
     from mo.convert import Model
+    from mo.formats.tensors import Data
 
 _NOTES = pytest.StashKey[list[str]]()
 

@@ -1,25 +1,21 @@
 """From a model to a blob. The compiler loads on demand, since running a blob needs none of it."""
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from mo.console import notice
-from mo.convert import Model, convert_model
 from mo.errors import ModelError
-from mo.formats.files import StrPath
+from mo.formats.tensors import Data, sample_loaders
 from mo.ir import Array, Graph
 from vpu.blob import Blob
 
 if TYPE_CHECKING:
+    from mo.convert import Model
     from vpu.compiler import Compilation, Settings
-
-#: A tensor file or a folder of them, arrays by input name, or several such sets.
-Inputs: TypeAlias = StrPath | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 def compile_model(
-    model: Model = None,
+    model: "Model" = None,
     *,
     ip: str | None = None,
     op: str | None = None,
@@ -27,7 +23,7 @@ def compile_model(
     hw: bool = True,
     backend: str = "native",
     repair: bool = False,
-    inputs: Inputs | None = None,
+    inputs: Data | None = None,
     bgr: bool = False,
     interleave_in: bool = False,
     interleave_out: bool = False,
@@ -57,13 +53,15 @@ def compile_model(
 
 
 def build(
-    model: Model,
+    model: "Model",
     settings: "Settings",
     repair: bool,
-    inputs: Inputs | None,
+    inputs: Data | None,
     options: Mapping[str, Any],
     bgr: bool = False,
 ) -> "Compilation":
+    from mo.convert import convert_model
+    from mo.interpret import wanted_inputs
     from vpu.compiler import compile_graph
 
     if repair and inputs is None:
@@ -73,7 +71,8 @@ def build(
     graph = convert_model(model, **options)
     compilation = compile_graph(graph, settings)
     if repair and inputs is not None:
-        compilation = _repaired(graph, compilation, settings, _samples(graph, inputs, bgr))
+        loaders = sample_loaders(inputs, wanted_inputs(graph), bgr).values()
+        compilation = _repaired(graph, compilation, settings, [load().inputs for load in loaders])
     for loss in compilation.losses:
         notice(str(loss))
     return compilation
@@ -88,13 +87,3 @@ def _repaired(
     result = repair(graph, samples, lambda g: compile_graph(g, settings).blob, blob=plain.blob)
     notice(result.summary())
     return compile_graph(result.graph, settings) if result.changes else plain
-
-
-def _samples(graph: Graph, inputs: Inputs, bgr: bool) -> list[dict[str, Array]]:
-    from mo.formats.tensors import Wanted, read_sample, sample_paths, split_keys
-
-    wanted = {name: Wanted(x.dtype.numpy, x.shape) for name, x in graph.inputs.items()}
-    if isinstance(inputs, str | os.PathLike):
-        return [read_sample(path, wanted, bgr=bgr).inputs for path in sample_paths(inputs)]
-    sets = [inputs] if isinstance(inputs, Mapping) else inputs
-    return [split_keys(arrays, wanted).inputs for arrays in sets]

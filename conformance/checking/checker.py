@@ -14,13 +14,13 @@ from conformance.checking.conversion import ConversionLevels
 from conformance.checking.device import Device
 from conformance.checking.graphs import is_small
 from conformance.checking.headroom import node_rows
-from conformance.checking.inputs import Case, Data, generated_cases, given_cases, tamer
+from conformance.checking.inputs import Case, generated_cases, given_cases, tamer
 from conformance.checking.subject import Subject
 from conformance.report import LEVELS, Caution, Report, Verdict
 from mo.console import progress
 from mo.convert import Model
 from mo.errors import ModelError, unknown_name
-from mo.formats.tensors import Sample
+from mo.formats.tensors import Data, Sample
 from mo.interpret import wanted_inputs
 from mo.ir import Array, Graph
 from mo.ir.types import shape_text

@@ -2,23 +2,18 @@
 
 import functools
 import math
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mo import ops
 from mo.errors import ModelError, TooLarge
-from mo.formats.files import StrPath
-from mo.formats.tensors import Sample, Wanted, conform, read_sample, sample_paths, split_keys
+from mo.formats.tensors import Data, Sample, Wanted, conform, sample_loaders
 from mo.ir import Array, DType, Graph, Value
 from mo.ir.limits import MAX_DRAWN
 from mo.ir.types import shape_text
 
-#: A file or a folder, arrays by name, or a list of such arrays.
-Data: TypeAlias = StrPath | Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]]
 Draw: TypeAlias = Callable[[np.random.Generator, tuple[int, ...]], Array]
 
 ZEROS = "zeros"
@@ -44,20 +39,7 @@ class Case(NamedTuple):
 
 
 def given_cases(data: Data, wanted: Mapping[str, Wanted], bgr: bool = False) -> list[Case]:
-    if isinstance(data, str | os.PathLike):
-        read = functools.partial(read_sample, wanted=wanted, bgr=bgr)
-        return [Case(path.name, functools.partial(read, path)) for path in sample_paths(data)]
-    listed = [data] if isinstance(data, Mapping) else data
-    if not isinstance(listed, Sequence) or not all(isinstance(item, Mapping) for item in listed):
-        raise ModelError("inputs must be a path, a dict of arrays, or a list of such dicts")
-    if not listed:
-        raise ModelError("the list of inputs is empty")
-
-    def load(arrays: Mapping[str, ArrayLike]) -> Sample:
-        sample = split_keys(arrays, wanted)
-        return Sample(conform(sample.inputs, wanted), sample.expected)
-
-    return [Case(f"sample {i}", functools.partial(load, item)) for i, item in enumerate(listed)]
+    return [Case(label, load) for label, load in sample_loaders(data, wanted, bgr).items()]
 
 
 def shapes_in(data: Data, names: Sequence[str]) -> dict[str, tuple[int, ...]]:

@@ -12,14 +12,13 @@ import numpy as np
 from conformance.checking import onnx_parts
 from conformance.checking.checker import COMPILING, WRITING, check
 from conformance.checking.graphs import values_of, varying
-from conformance.checking.inputs import Data
 from conformance.checking.subject import Subject
 from conformance.report import Culprit, Report
 from mo.builder import Builder
 from mo.convert import Model, import_model
 from mo.errors import ModelError
 from mo.formats.files import replacing
-from mo.formats.tensors import write_npz_to
+from mo.formats.tensors import Data, write_npz_to
 from mo.ir import Array, Graph, Node, TensorType, Value
 from mo.ir.graph import ancestors
 from mo.ir.text import to_text

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from conformance.checking.graphs import varying
-from conformance.checking.inputs import Data, shapes_in
+from conformance.checking.inputs import shapes_in
 from conformance.checking.reference import Original
 from conformance.runners import JudgeRefused
 from mo import ops, syntax
 from mo.builder import Builder
 from mo.convert import Model, apply_rules, import_model, model_path
 from mo.errors import ModelError, Refusal, quoted, unknown_name
-from mo.formats.tensors import Sample
+from mo.formats.tensors import Data, Sample
 from mo.ir import Array, DType, Graph, Node, TensorType
 from mo.ir.execute import execute
 from mo.ir.limits import MAX_ELEMENTS

@@ -1,18 +1,24 @@
 """Tensors from users: reading their files, checking them against a model, and writing results."""
 
+import functools
 import math
+import os
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mo.errors import ModelError, quoted, unknown_name
 from mo.formats.files import StrPath, map_file, replacing
+from mo.ir.types import shape_text
+
+#: A file or a folder, arrays by name, or a list of such arrays.
+Data: TypeAlias = StrPath | Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]]
 
 MAX_BYTES = 2 << 30  # of one file's tensors, unpacked
 PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
@@ -45,6 +51,26 @@ class Sample(NamedTuple):
 
     inputs: dict[str, NDArray[Any]]
     expected: dict[str, NDArray[Any]]
+
+
+def sample_loaders(
+    data: Data, wanted: Mapping[str, Wanted], bgr: bool = False
+) -> dict[str, Callable[[], Sample]]:
+    """What reads each sample, by its label. All of a folder may not fit in memory at once."""
+    if isinstance(data, str | os.PathLike):
+        read = functools.partial(read_sample, wanted=wanted, bgr=bgr)
+        return {path.name: functools.partial(read, path) for path in sample_paths(data)}
+    listed = [data] if isinstance(data, Mapping) else data
+    if not isinstance(listed, Sequence) or not all(isinstance(item, Mapping) for item in listed):
+        raise ModelError("inputs must be a path, a dict of arrays, or a list of such dicts")
+    if not listed:
+        raise ModelError("the list of inputs is empty")
+
+    def load(arrays: Mapping[str, ArrayLike]) -> Sample:
+        sample = split_keys(arrays, wanted)
+        return Sample(conform(sample.inputs, wanted), sample.expected)
+
+    return {f"sample {i}": functools.partial(load, item) for i, item in enumerate(listed)}
 
 
 def sample_paths(path: StrPath) -> list[Path]:
@@ -143,9 +169,7 @@ def _fits(shape: tuple[int, ...], wanted: tuple[int | None, ...] | None) -> bool
 
 
 def _dims(shape: tuple[int | None, ...] | None) -> str:
-    if shape is None:
-        return "[...]"
-    return f"[{','.join('?' if size is None else str(size) for size in shape)}]"
+    return "[...]" if shape is None else shape_text(shape)
 
 
 def _sole_input(path: StrPath, wanted: Mapping[str, Wanted]) -> str:

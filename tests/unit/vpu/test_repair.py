@@ -7,7 +7,7 @@ import mo
 import vpu
 from conformance.compare import assert_close
 from conformance.runners import OnnxRuntime
-from mo import ops
+from mo import ModelError, ops
 from mo.builder import Builder
 from mo.ir import DType, TensorType
 from tests.hazards import HAZARDS, Net, cancellation, healthy
@@ -139,3 +139,9 @@ def test_detections_are_compared_as_sets():
     assert error(face, end) == pytest.approx(0.5)
     assert error(face, [0, 1, *cat[2:]]) == pytest.approx(0.5)
     assert error(face, [*cat[:6], 0.7]) == pytest.approx(0.2)
+
+
+def test_a_bare_array_is_refused_as_the_data_of_a_repair():
+    model, data = HAZARDS["soft_sign_of_pixels"].made()
+    with pytest.raises(ModelError, match="a dict of arrays"):
+        vpu.compile_model(model, repair=True, inputs=data["x"])
