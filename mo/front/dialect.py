@@ -3,7 +3,7 @@
 import inspect
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from mo.builder import Builder
 from mo.errors import (
@@ -17,7 +17,7 @@ from mo.errors import (
     quoted,
 )
 from mo.front.source import SourceNode, needed
-from mo.ir import Array, Provenance, Value, limits
+from mo.ir import Array, Op, Provenance, Value, limits
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -88,6 +88,15 @@ class Dialect:
             return function
 
         return register
+
+    def same_as(self, table: Mapping[str, Op], operands: Literal[1, 2]) -> None:
+        """Register ops that have no attributes, and mean just what one of our ops means."""
+
+        def rule(op: Op) -> Callable[..., Value]:
+            return (lambda b, x: b(op, x)) if operands == 1 else (lambda b, x, y: b(op, x, y))
+
+        for name, op in table.items():
+            self.op(name)(rule(op))
 
     def rule_for(self, node: SourceNode) -> ImportRule:
         for candidate in self.rules.get(node.op, ()):

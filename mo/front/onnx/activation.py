@@ -5,9 +5,9 @@ import numpy as np
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
-from mo.front.onnx.common import along, same_as, scalar, widened
+from mo.front.onnx.common import along, scalar, widened
 from mo.front.onnx.reduction import position_of
-from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.front.onnx.shape import flatten
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
@@ -15,7 +15,7 @@ from mo.ir.shapes import axis_of
 
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 
-same_as(
+DIALECT.same_as(
     {
         "HardSwish": ops.HSwish(),
         "Mish": ops.Mish(),

@@ -4,12 +4,12 @@ import functools
 
 from mo import ops
 from mo.builder import Builder
-from mo.front.onnx.common import same_as, widened
-from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.common import widened
+from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.front.source import SourceNode
 from mo.ir import DType, Value
 
-same_as(
+DIALECT.same_as(
     {
         "Abs": ops.Abs(),
         "Acos": ops.Acos(),
@@ -35,7 +35,7 @@ same_as(
     },
     operands=1,
 )
-same_as({"Add": ops.Add(), "Sub": ops.Subtract(), "Mul": ops.Multiply()}, operands=2)
+DIALECT.same_as({"Add": ops.Add(), "Sub": ops.Subtract(), "Mul": ops.Multiply()}, operands=2)
 
 _VARIADIC = {"Sum": ops.Add(), "Max": ops.Maximum(), "Min": ops.Minimum()}
 

@@ -1,26 +1,12 @@
 """Small steps that several families of rules share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 
 from mo import ops
 from mo.builder import Builder
-from mo.front.onnx.registry import onnx_op
-from mo.ir import DType, Op, Value
-
-
-def same_as(table: Mapping[str, Op], operands: int) -> None:
-    """Register ONNX ops that have no attributes and mean just what one of our ops means."""
-
-    def register(name: str, op: Op) -> None:
-        if operands == 1:
-            onnx_op(name)(lambda b, x: b(op, x))
-        else:
-            onnx_op(name)(lambda b, x, y: b(op, x, y))
-
-    for name, op in table.items():
-        register(name, op)
+from mo.ir import DType, Value
 
 
 def widened(b: Builder, x: Value) -> Value:

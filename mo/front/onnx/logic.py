@@ -3,12 +3,13 @@
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp
-from mo.front.onnx.common import same_as
-from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.ir import Value
 
-same_as({"BitwiseNot": ops.BitwiseNot(), "IsNaN": ops.IsNaN(), "Not": ops.LogicalNot()}, operands=1)
-same_as(
+DIALECT.same_as(
+    {"BitwiseNot": ops.BitwiseNot(), "IsNaN": ops.IsNaN(), "Not": ops.LogicalNot()}, operands=1
+)
+DIALECT.same_as(
     {
         "And": ops.LogicalAnd(),
         "BitwiseAnd": ops.BitwiseAnd(),

@@ -3,15 +3,15 @@
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
-from mo.front.onnx.common import along, same_as, widened
+from mo.front.onnx.common import along, widened
 from mo.front.onnx.reduction import position_of
-from mo.front.onnx.registry import onnx_op
+from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.ir import DType, Value
 from mo.ir.shapes import require_rank, same_dim
 
 _LARGEST_DETERMINANT = 256  # the elimination is unrolled
 
-same_as({"MatMul": ops.MatMul()}, operands=2)
+DIALECT.same_as({"MatMul": ops.MatMul()}, operands=2)
 
 
 @onnx_op("Gemm", ignores=["broadcast"])

@@ -5,7 +5,7 @@ import math
 
 from mo import ops
 from mo.builder import Builder
-from mo.front.tf.dialect import tf_op
+from mo.front.tf.dialect import TENSORFLOW, tf_op
 from mo.ir import DType, Op, Value
 
 _UNARY: dict[str, Op] = {
@@ -68,20 +68,8 @@ _BINARY: dict[str, Op] = {
     "Sub": ops.Subtract(),
     "TruncateMod": ops.Mod(),
 }
-
-
-def _register_unary(name: str, op: Op) -> None:
-    tf_op(name)(lambda b, x: b(op, x))
-
-
-def _register_binary(name: str, op: Op) -> None:
-    tf_op(name)(lambda b, x, y: b(op, x, y))
-
-
-for _name, _op in _UNARY.items():
-    _register_unary(_name, _op)
-for _name, _op in _BINARY.items():
-    _register_binary(_name, _op)
+TENSORFLOW.same_as(_UNARY, operands=1)
+TENSORFLOW.same_as(_BINARY, operands=2)
 
 
 @tf_op("Neg")
