@@ -1,4 +1,4 @@
-"""The small models of which the shared folder has Intel's blobs, with the options they had."""
+"""The small models of which the corpus has Intel's blobs, with the options they had."""
 
 import re
 from pathlib import Path

@@ -1,42 +1,28 @@
 """Public Caffe and MXNet models, on our interpreter and in real OpenVINO."""
 
-import json
-
 import numpy as np
-import pytest
 
 import mo
 from conformance.compare import assert_close
 from conformance.runners import OpenVino
-from tests.shared import SHARED
+from tests.shared import converted, each_public_model, recorded
+from vpu.accuracy import detections
 
-FOLDERS = sorted([*SHARED.glob("models/caffe/*/"), *SHARED.glob("models/mxnet/*/")])
 
-
-def detections(rows):
-    """The rows before the end marker, in one order."""
-    rows = rows.reshape(-1, 7)
-    rows = rows[np.cumsum(rows[:, 0] < 0) == 0]
+def in_one_order(array):
+    rows = detections(array).astype(array.dtype)
     return rows[np.lexsort(rows[:, [6, 5, 4, 3, 1]].round(2).T)]
 
 
 def comparable(outputs):
-    return {name: detections(y) if name == "detection_out" else y for name, y in outputs.items()}
+    return {name: in_one_order(y) if name == "detection_out" else y for name, y in outputs.items()}
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
+@each_public_model("caffe", "mxnet")
 def test_it_matches_its_framework(folder, tmp_path):
-    case = json.loads((folder / "case.json").read_text())
-    structure = {
-        "input_proto" if case["format"] == "caffe" else "input_symbol": folder / case["model"]
-    }
-    graph = mo.convert_model(
-        folder / case["weights"], input=case["inputs"], output=case["outputs"], **structure
-    )
+    graph, (inputs, expected) = converted(folder), recorded(folder)
     mo.save_model(graph, tmp_path / "model.xml")
-    stored = np.load(folder / "io.npz")
-    inputs = {name: stored[f"in:{name}"] for name in case["inputs"]}
-    expected = comparable({name: stored[f"out:{name}"] for name in case["outputs"]})
-    assert_close(comparable(mo.run(graph, inputs)), expected, 1e-3)
-    got = OpenVino(tmp_path / "model.xml").run(inputs, case["outputs"])
-    assert_close(comparable(got), expected, 1e-3)
+    in_openvino = OpenVino(tmp_path / "model.xml").run(inputs, list(expected))
+
+    for got in (mo.run(graph, inputs), in_openvino):
+        assert_close(comparable(got), comparable(expected), 1e-3)

@@ -1,7 +1,6 @@
 """The native compiler on the models that Intel's blobs were made from, and on public networks."""
 
 import functools
-import json
 
 import depthai
 import numpy as np
@@ -13,26 +12,12 @@ from benchmarks import models
 from conformance.compare import assert_close
 from conformance.runners import OnnxRuntime
 from tests.blob_cases import CASES, blob_case
-from tests.shared import SHARED
+from tests.compiling import both, stage_names
+from tests.shared import SHARED, converted, each_public_model, recorded
 from vpu.accuracy import error
 from vpu.blob import SHAPE_SUFFIX, read
 from vpu.blob.verify import verify
 from vpu.compiler import Settings, compile_graph
-
-both = pytest.mark.parametrize("hw", [True, False], ids=["engine", "shaves"])
-PUBLIC = [
-    path.parent
-    for path in sorted(SHARED.glob("models/*/*/case.json"))
-    if path.parents[1].name != "blob"
-]
-
-
-def tensors(folder):
-    stored = np.load(folder / "io.npz")
-    return (
-        {key.removeprefix(side): stored[key] for key in stored if key.startswith(side)}
-        for side in ("in:", "out:")
-    )
 
 
 @functools.cache
@@ -47,7 +32,7 @@ def test_a_case_verifies_loads_and_matches(name, hw, tmp_path):
     path = tmp_path / "case.blob"
     compiled(name, hw).save(path)
     assert verify(path) == ([], [])
-    inputs, expected = tensors(blob_case(name).folder)
+    inputs, expected = recorded(blob_case(name).folder)
     loaded = depthai.OpenVINO.Blob(path)
     assert (loaded.networkInputs.keys(), loaded.networkOutputs.keys()) == (
         inputs.keys(),
@@ -59,7 +44,7 @@ def test_a_case_verifies_loads_and_matches(name, hw, tmp_path):
 
 
 def stage_types(blob):
-    return {record.stage.name for _, record in blob.all_records()}
+    return set(stage_names(blob))
 
 
 def test_we_emit_the_stage_types_of_intels_blobs_and_no_others():
@@ -86,14 +71,10 @@ def test_a_classifier_needs_no_more_than_intels_blob(network, stages, scratch):
     assert_close(vpu.Simulator(blob).run(inputs), OnnxRuntime(model).run(inputs), 5e-3)
 
 
-@pytest.mark.parametrize("folder", PUBLIC, ids=lambda path: f"{path.parent.name}-{path.name}")
+@each_public_model()
 def test_a_public_model_reaches_a_right_blob(folder):
-    case = json.loads((folder / "case.json").read_text())
-    model, options = folder / case["model"], {"input": case["inputs"], "output": case["outputs"]}
-    if structure := {"caffe": "input_proto", "mxnet": "input_symbol"}.get(case["format"]):
-        model, options[structure] = folder / case["weights"], model
-    graph = mo.convert_model(folder if model.name == "saved_model.pb" else model, **options)
-    inputs, expected = tensors(folder)
+    graph = converted(folder)
+    inputs, expected = recorded(folder)
     for hw in (True, False):
         compilation = compile_graph(graph, Settings(hw=hw))
         assert (compilation.losses, verify(compilation.blob)) == ((), ([], []))

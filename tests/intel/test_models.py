@@ -1,7 +1,5 @@
 """Whole models through the Intel backend, and through `mo --target vpu` at Intel's defaults."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,7 @@ import mo
 import vpu
 from conformance.compare import assert_close
 from tests.intel.routes import simulated, targeted_blob
-from tests.shared import SHARED
+from tests.shared import converted, each_folder, each_public_model, recorded
 from vpu.accuracy import detection_cutoffs, detection_gaps, detections
 from vpu.intel import shared_compiler
 
@@ -18,34 +16,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
 #: Where `conformance check` fails a model on the simulated device.
 TOLERANCE = 5e-2
 
-MODELS = [path.parent for path in sorted(SHARED.glob("models/*/*/case.json"))]
-MODELS = [folder for folder in MODELS if folder.parent.name != "blob"]
-SMALL = sorted([*SHARED.glob("myriad/cases/*/"), *SHARED.glob("hazards/rewrite-*/")])
 #: Many of their detections are nearly tied, so in FP16 what goes into DetectionOutput is compared.
 BY_INNER_TENSORS = "mid.npz"
 
 
-def label(folder):
-    return f"{folder.parent.name}-{folder.name}"
-
-
-def tensors(path, prefix):
-    stored = np.load(path)
-    return {key.removeprefix(prefix): stored[key] for key in stored if key.startswith(prefix)}
-
-
-def converted(folder, outputs=None):
-    case = json.loads((folder / "case.json").read_text())
-    options = {"input": case["inputs"], "output": outputs or case["outputs"]}
-    if structure := {"caffe": "input_proto", "mxnet": "input_symbol"}.get(case["format"]):
-        options[structure] = folder / case["model"]
-    return mo.convert_model(folder / case["weights" if structure else "model"], **options)
-
-
-@pytest.mark.parametrize("folder", MODELS, ids=label)
+@each_public_model()
 def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
     graph = converted(folder)
-    inputs, expected = (tensors(folder / "io.npz", prefix) for prefix in ("in:", "out:"))
+    inputs, expected = recorded(folder)
     mo.save_model(graph, tmp_path / "plain.xml", ir_version=10)
     shared_compiler().read(tmp_path / "plain.xml")
 
@@ -57,7 +35,7 @@ def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
         found = detections(simulated(blob, graph, inputs)["detection_out"])
         assert found[:, 2].max() == pytest.approx(best, rel=TOLERANCE)
         expected = dict(np.load(folder / BY_INNER_TENSORS))
-        graph = converted(folder, list(expected))
+        graph = converted(folder, output=list(expected))
         blob = vpu.compile_model(graph, backend="intel")
     for made in (blob, targeted_blob(graph, tmp_path)):
         got = simulated(made, graph, inputs)
@@ -67,10 +45,9 @@ def test_a_public_model_reaches_a_right_blob(folder, tmp_path):
             assert_close(got, expected, TOLERANCE, strict=False)
 
 
-@pytest.mark.parametrize("folder", SMALL, ids=label)
+@each_folder("myriad/cases/*/io.npz", "hazards/rewrite-*/io.npz")
 def test_a_small_model_reaches_a_right_blob(folder):
     graph = mo.convert_model(next(folder.glob("model.[ox]*")))
-    got = simulated(
-        vpu.compile_model(graph, backend="intel"), graph, tensors(folder / "io.npz", "in:")
-    )
-    assert_close(got, tensors(folder / "io.npz", "out:"), 1e-2, strict=False)
+    inputs, expected = recorded(folder)
+    got = simulated(vpu.compile_model(graph, backend="intel"), graph, inputs)
+    assert_close(got, expected, 1e-2, strict=False)
