@@ -66,7 +66,7 @@ class Weights:
             place = self._places[key] = self._size, len(data)
             for start in range(0, len(data), _PIECE):
                 self._size += self._file.write(data[start : start + _PIECE])
-                release(data)
+                release(array)
         return place
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, Node, Op, Value
+from mo.ir.pages import release
 from mo.ir.shapes import broadcast
 from mo.ops.convolution import Filtering, Forward
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, const, rule
@@ -182,6 +183,7 @@ def _scaled(weights: Array, scale: Array, axes: tuple[int, ...]) -> Array:
     with np.errstate(all="ignore"):
         factors = _along(scale.astype(working), weights, axes)
         product: Array = np.multiply(weights, factors, dtype=working)
+        release(weights)
         return product.astype(weights.dtype, copy=False)
 
 
