@@ -1,7 +1,8 @@
 """Check that a converted or compiled model still computes what the original does."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from mo.lazy import lazy_names
 
 if TYPE_CHECKING:
     from conformance.checking.checker import assert_conforms, check
@@ -9,7 +10,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Culprit", "Report", "assert_conforms", "check"]
 
-# Loaded on first use, so that the pytest plugin and `--help` start at once.
 _HOMES = {
     "Culprit": "report",
     "Report": "report",
@@ -17,8 +17,5 @@ _HOMES = {
     "check": "checking.checker",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'conformance' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"conformance.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = lazy_names(__name__, _HOMES)

@@ -1,9 +1,9 @@
 """Convert ONNX, TensorFlow, Caffe and MXNet models to OpenVINO IR."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mo.errors import ModelError
+from mo.lazy import lazy_names
 from mo.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -14,11 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Graph", "ModelError", "__version__", "convert_model", "run", "save_model"]
 
-# Loaded on first use, so that running a blob does not pay for the converter.
 _HOMES = {"Graph": "ir", "convert_model": "convert", "run": "interpret", "save_model": "save"}
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mo' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mo.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = lazy_names(__name__, _HOMES)

@@ -1,7 +1,8 @@
 """Compile models to Myriad X blobs, and run blobs with no device."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from mo.lazy import lazy_names
 
 if TYPE_CHECKING:
     from vpu.blob import Blob
@@ -10,11 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Blob", "Silicon", "Simulator", "compile_model"]
 
-# Loaded on first use, so that the command is ready for an interrupt at once.
 _HOMES = {"Blob": "blob", "Silicon": "sim", "Simulator": "sim", "compile_model": "compile"}
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'vpu' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"vpu.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = lazy_names(__name__, _HOMES)
