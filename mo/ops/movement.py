@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Dim, Op, TensorType, Value
-from mo.ir.shapes import axis_of, product, same_dim, same_dtype, total
+from mo.ir.shapes import axis_of, product, require_rank, same_dim, same_dtype, total
 
 
 def _per_axis(x: Value, vector: Value) -> tuple[Dim, ...]:
@@ -49,8 +49,9 @@ class Pad(Op, opset=1):
         before, after = _per_axis(x, begin), _per_axis(x, end)
         if type(self) is Pad and any(count and count < 0 for count in before + after):
             raise InvalidOp("a count is negative, which needs version 12 of the op")
-        if fill is not None and (fill.rank or not same_dtype(x, fill)):
-            raise InvalidOp(f"the constant must be a scalar, but is {fill.type}")
+        if fill is not None:
+            require_rank("the constant", fill, 0)
+            same_dtype(x, fill)
         return TensorType(x.dtype, tuple(map(total, zip(before, x.shape, after, strict=True))))
 
     def evaluate(self, x: Array, begin: Array, end: Array, fill: Array | None = None) -> Array:

@@ -18,6 +18,7 @@ _NET_FIELDS = (
     *("state", "force_backward", "debug_info", "engine", "mem_param"),
 )
 _STRUCTURE = ("name", "type", "bottom", "top", "include", "exclude")
+_STATE_FIELDS = ("phase", "min_level", "max_level", "stage", "not_stage")
 
 
 class Layer(NamedTuple):
@@ -38,8 +39,8 @@ class Layer(NamedTuple):
 
 def source_graph(net: Block, weights: Mapping[str, Weights], path: Path) -> SourceGraph:
     try:
-        for field in net.keys() - set(_NET_FIELDS):
-            raise unknown_name("field of a net named", field, _NET_FIELDS)
+        if unknown := [field for field in net if field not in _NET_FIELDS]:
+            raise unknown_name("field of a net named", unknown[0], _NET_FIELDS)
         blocks = [*net.get("layers", ()), *net.get("layer", ())]
         state = single(net, "state", {})
         layers = [_layer(block) for block in blocks if _is_in_test_phase(block, state)]
@@ -68,20 +69,24 @@ def _layer(block: Block) -> Layer:
     return Layer(name, CAFFE.canonical(kind), bottoms, tops, fields)
 
 
+def _require_known(block: Block, known: Sequence[str], owner: str) -> None:
+    for field in block:
+        if field not in known:
+            raise InvalidOp(f'"{field}" is not a field of {owner}')
+
+
 def _is_in_test_phase(layer: Block, state: Block) -> bool:
     level, stages = int(single(state, "level", 0)), set(state.get("stage", ()))
 
     def is_met(rule: Block) -> bool:
-        for field in rule.keys() - {"phase", "min_level", "max_level", "stage", "not_stage"}:
-            raise InvalidOp(f'"{field}" is not a field of include or exclude')
+        _require_known(rule, _STATE_FIELDS, "include or exclude")
         phase = single(rule, "phase", "TEST")
         if phase not in ("TEST", "1", "TRAIN", "0"):
             raise unknown_name("phase", phase, ["TRAIN", "TEST"])
+        lowest, highest = (int(single(rule, bound, level)) for bound in ("min_level", "max_level"))
         return (
             phase in ("TEST", "1")
-            and int(single(rule, "min_level", level))
-            <= level
-            <= int(single(rule, "max_level", level))
+            and lowest <= level <= highest
             and stages.issuperset(rule.get("stage", ()))
             and stages.isdisjoint(rule.get("not_stage", ()))
         )
@@ -93,8 +98,7 @@ def _is_in_test_phase(layer: Block, state: Block) -> bool:
 
 def shape_of(block: Block) -> tuple[int, ...]:
     """A BlobShape."""
-    for field in block.keys() - {"dim"}:
-        raise InvalidOp(f'"{field}" is not a field of a shape')
+    _require_known(block, ["dim"], "a shape")
     return tuple(map(int, block.get("dim", ())))
 
 
@@ -126,10 +130,9 @@ def _shapes_of(layer: Layer) -> list[Shape]:
         return [tuple(map(int, sizes))]
     if folded(layer.kind) == "input":
         block = single(fields, "input_param", {})
-        for field in (fields.keys() - {"input_param", "transform_param", "phase"}) | (
-            block.keys() - {"shape"}
-        ):
-            raise InvalidOp(f'"{field}" is not a field of the input layer "{layer.name}"')
+        owner = f'the input layer "{layer.name}"'
+        _require_known(fields, ["input_param", "transform_param", "phase"], owner)
+        _require_known(block, ["shape"], owner)
         return [*map(shape_of, block.get("shape", ()))]
     return [*map(shape_of, single(fields, "dummy_data_param", {}).get("shape", ()))]
 
