@@ -20,11 +20,11 @@ from mo.console import Notice
 from mo.convert import import_model, transform
 from mo.errors import ModelError, Unsupported
 from mo.ir import Array, Graph
+from mo.ir.types import FP16_MAX
 from mo.ir.verify import verify
 from mo.options import Options
 from vpu.blob.verify import verify as verify_blob
 
-_FP16_MAX = 65504
 _LARGEST_EXACT_INTEGER = 2**31 - 1
 
 Outputs = Mapping[str, Array]
@@ -76,7 +76,7 @@ class Run:
     def fits_device(self) -> bool:
         """Whether FP16 and int32 can hold the case's data at all."""
         for array in (*self.trial.inputs.values(), *self.trial.expected.values()):
-            limit = _LARGEST_EXACT_INTEGER if array.dtype.kind in "iu" else _FP16_MAX
+            limit = _LARGEST_EXACT_INTEGER if array.dtype.kind in "iu" else FP16_MAX
             if magnitude(array) > limit or not np.isfinite(array.astype(np.float64)).all():
                 return False
         return True

@@ -18,10 +18,10 @@ from mo.formats.tensors import conform
 from mo.interpret import wanted_inputs
 from mo.ir import Array, Graph
 from mo.ir.execute import execute
+from mo.ir.types import FP16_MAX
 from mo.options import Options
 from mo.save import save_model
 from vpu.repair.ranges import Ranges
-from vpu.sim.silicon import FP16_MAX
 
 FP32_TOLERANCE = 1e-3
 

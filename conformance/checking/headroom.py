@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from conformance.checking.graphs import varying
 from conformance.report import NodeRow
 from mo.ir import Node
+from mo.ir.types import FP16_MAX
 from vpu.repair.ranges import Extent, Ranges
-from vpu.sim.silicon import FP16_MAX
 
 
 def node_rows(ranges: Ranges, errors: Mapping[Node, float]) -> list[NodeRow]:

@@ -8,9 +8,9 @@ from typing import TypeAlias
 from conformance.render import terminal
 from conformance.render.plots import Point, log_plot, neighbourhood, text
 from conformance.report import Culprit, Report, Verdict, error_text, number_text, range_text
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from mo.version import VERSION
 from vpu.repair.search import HEALTHY
-from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
 
 Cell: TypeAlias = str | float | None
 

@@ -7,12 +7,11 @@ from mo.console import notice
 from mo.errors import quoted
 from mo.ir import Array, DType, Graph, Node, Value
 from mo.ir.pages import release
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, Trace, rewrite, rule
 
 _OVERFLOW, _VANISH = "it would overflow", "it would vanish"
 
-_LARGEST = 65504.0
-_SMALLEST_NORMAL = 2.0**-14
 _SMALLEST_USEFUL = 2.0**-18  # below this, FP16 can be off by 1%
 
 # Readers that sum many products, where a few vanishing weights do no harm.
@@ -42,10 +41,10 @@ def constant_to_fp16(b: Rewriter, node: Node) -> Value | Declined:
     sizes = np.abs(value.data)
     release(value.data)
     largest = sizes.max(initial=0, where=np.isfinite(sizes))
-    if largest > _LARGEST:
+    if largest > FP16_MAX:
         return Declined(_OVERFLOW)
     is_bulk = sizes.size >= _FEWEST_IN_A_TABLE or all(map(_sums, readers))
-    if 0 < largest < _SMALLEST_NORMAL or _share_vanishing(sizes) > (0.25 if is_bulk else 0):
+    if 0 < largest < FP16_MIN_NORMAL or _share_vanishing(sizes) > (0.25 if is_bulk else 0):
         return Declined(_VANISH)
     if sizes.size <= 1 or b.is_output(value) or not all(map(_tolerates_rounding, readers)):
         return Declined("it may decide a shape, an index or a threshold")

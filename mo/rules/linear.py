@@ -8,10 +8,10 @@ from mo import ops
 from mo.ir import Array, Node, Op, Value
 from mo.ir.pages import release
 from mo.ir.shapes import broadcast
+from mo.ir.types import FP16_MAX
 from mo.ops.convolution import Filtering, Forward
 from mo.rewrite import ROUNDING, Declined, Pat, Rewriter, const, rule
 from mo.rules.steps import (
-    FP16_LARGEST,
     STEP_OPS,
     Step,
     merged,
@@ -114,7 +114,7 @@ def fold_input_step_into_convolution(
         summed = tuple(axis for axis in range(weights.rank) if axis not in outputs)
         bias = terms.sum(summed).reshape(1, -1, *(1,) * len(op.strides))
     scaled = _scaled(weights.data, step.scale, inputs)
-    if not suits_fp16(scaled) or not peak(bias) <= FP16_LARGEST:
+    if not suits_fp16(scaled) or not peak(bias) <= FP16_MAX:
         return Declined("the new weights or bias would be outside FP16's range")
     layer = b(op, step.x, scaled, *node.inputs[2:])
     return _built(b, Step(layer, shift=bias))

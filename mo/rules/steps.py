@@ -6,11 +6,9 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, Value
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from mo.rewrite import Declined, Pat, const
 from mo.rules.identities import may_stretch
-
-FP16_LARGEST = 65504.0
-FP16_SMALLEST_NORMAL = 2.0**-14
 
 # A shift this much smaller than the one that it joins would keep at most three bits in FP16.
 _SWAMPED = 2.0**-8
@@ -83,7 +81,7 @@ def peak(array: Array) -> float:
 def suits_fp16(factors: Array) -> bool:
     """Whether the largest factor is a normal FP16 number, or all are zero."""
     largest = peak(factors)
-    return largest == 0 or FP16_SMALLEST_NORMAL <= largest <= FP16_LARGEST
+    return largest == 0 or FP16_MIN_NORMAL <= largest <= FP16_MAX
 
 
 def merged(first: Step, second: Step) -> Step | Declined:
@@ -91,7 +89,7 @@ def merged(first: Step, second: Step) -> Step | Declined:
     with np.errstate(all="ignore"):
         scale, carried = first.scale * second.scale, first.shift * second.scale
         shift = carried + second.shift
-    if not suits_fp16(scale) or not peak(shift) <= FP16_LARGEST:
+    if not suits_fp16(scale) or not peak(shift) <= FP16_MAX:
         return Declined("a merged constant would be outside FP16's range")
     if 0 < peak(second.shift) < _SWAMPED * peak(carried):
         return Declined("a small shift, such as an epsilon, would be lost in a larger one")

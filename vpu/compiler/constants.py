@@ -6,13 +6,12 @@ import numpy as np
 
 from mo.errors import quoted
 from mo.ir import Array
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.blob import DataType
 from vpu.stages import Stage
 from vpu.stages.movement import OneHot, Pad
 from vpu.stages.normalization import ResponseNorm
 
-FP16_MAX = 65504.0
-FP16_TINY = 2.0**-14  # the smallest normal number; constants have no subnormals
 _FP16_OVERFLOW = 65520.0
 # Flushing counts as a loss once it is this much of the constant's largest element. A bias is
 # only a part of the sum that it goes into.
@@ -84,9 +83,9 @@ def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...], is_bias: boo
     if peak >= _FP16_OVERFLOW:
         return Loss(nodes, "overflow", f"it holds {peak:.3g}, and FP16 stops at {FP16_MAX:.0f}")
     noticeable = _NOTICEABLE_IN_BIAS if is_bias else _NOTICEABLE
-    if 0 < peak < FP16_TINY / noticeable:
+    if 0 < peak < FP16_MIN_NORMAL / noticeable:
         error = float(np.nanmax(np.abs(to_fp16(values).astype(np.float64) - values)))
         if error > noticeable * peak:
-            detail = f"its largest element is {peak:.3g}, and FP16 stops at {FP16_TINY:.3g}"
+            detail = f"its largest element is {peak:.3g}, and FP16 stops at {FP16_MIN_NORMAL:.3g}"
             return Loss(nodes, "underflow", detail)
     return None

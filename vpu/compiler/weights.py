@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mo.ir import Array
-from vpu.compiler.constants import FP16_MAX, FP16_TINY, to_fp16
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
+from vpu.compiler.constants import to_fp16
 
 # From this root mean square on, flushing the smallest weights costs less than rounding the rest.
 _COMFORTABLE = 2.0**-8
@@ -50,5 +51,5 @@ def _shifts(rows: Array, bias: Array | None, boost: int) -> Array:
         shift = np.minimum(np.maximum(np.minimum(wanted, safe), 0), fitting)
     shift[(peak == 0) | ~np.isfinite(shift)] = 0
     # The scale is an FP16 constant too.
-    limited: Array = np.clip(shift, -15, np.floor(-np.log2(FP16_TINY * boost)))
+    limited: Array = np.clip(shift, -15, np.floor(-np.log2(FP16_MIN_NORMAL * boost)))
     return limited

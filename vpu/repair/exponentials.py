@@ -4,9 +4,9 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Node, Value
+from mo.ir.types import FP16_MAX
 from vpu.repair.edits import Rebuilder, Replacement, constant, either_way
 from vpu.repair.ranges import Ranges
-from vpu.sim.silicon import FP16_MAX
 
 #: As good as minus infinity to an exponential, and it leaves room for what is added to it.
 MASK = 10000.0

@@ -6,9 +6,9 @@ import numpy as np
 
 from mo import ops
 from mo.ir import DType, Node, Value
+from mo.ir.types import FP16_EXACT_INTEGERS
 from vpu.repair.edits import Rebuilder, Replacement, constant, either_way
 from vpu.repair.ranges import Ranges
-from vpu.sim.silicon import FP16_EXACT_INTEGERS
 
 _EXACT = ops.Add | ops.Subtract | ops.Multiply | ops.Maximum | ops.Minimum | ops.Mod | ops.FloorMod
 _LARGEST = 2**31 - 1

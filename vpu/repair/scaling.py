@@ -12,10 +12,10 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Graph, Node, Op, Value
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.repair.edits import Change, Rebuilder, constant
 from vpu.repair.ranges import Ranges
 from vpu.repair.windows import BILINEAR, Group, Limits, Plan, Product, tied
-from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL
 
 _LONGEST_STEP = 14  # so that a factor is itself a normal FP16 number
 _DEEPEST_ROOT = 4

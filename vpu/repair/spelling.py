@@ -4,11 +4,11 @@ import math
 
 from mo import ops
 from mo.ir import Graph, Node, Value
+from mo.ir.types import FP16_MAX
 from mo.rewrite import rewrite
 from mo.rules import powers
 from vpu.repair.edits import Rebuilder, Replacement, constant
 from vpu.repair.ranges import Ranges
-from vpu.sim.silicon import FP16_MAX
 
 _FLAT = 30.0  # beyond this each gate is 0 or 1
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.sim import loops
 from vpu.sim.loops import Array
-from vpu.sim.silicon import FP16_MAX, FP16_MIN_NORMAL, Silicon
+from vpu.sim.silicon import Silicon
 
 
 def flushed(values: Array) -> Array:

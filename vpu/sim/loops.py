@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vpu.sim.silicon import FP16_MAX
+from mo.ir.types import FP16_MAX
 
 Array: TypeAlias = NDArray[Any]
 

@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-FP16_MAX = 65504.0
-FP16_MIN_NORMAL = 2.0**-14
-FP16_EXACT_INTEGERS = 2048
-
 
 @dataclass(frozen=True, kw_only=True)
 class Silicon:

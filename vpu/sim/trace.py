@@ -5,9 +5,9 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from mo.ir.types import FP16_MIN_NORMAL
 from vpu.blob import DataType, Record
 from vpu.sim.loops import Array
-from vpu.sim.silicon import FP16_MIN_NORMAL
 
 
 class Statistics(NamedTuple):

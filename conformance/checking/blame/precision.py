@@ -15,9 +15,9 @@ from conformance.checking.graphs import first_failing, is_small
 from conformance.report import Cause, Culprit, number_text
 from mo import ops
 from mo.ir import Array, Node
+from mo.ir.types import FP16_EXACT_INTEGERS, FP16_MAX, FP16_MIN_NORMAL
 from vpu.accuracy import magnitude
 from vpu.repair.ranges import Extent
-from vpu.sim.silicon import FP16_EXACT_INTEGERS, FP16_MAX, FP16_MIN_NORMAL
 
 THRESHOLD = 1e-2
 _GROSS = 5e-2  # a healthy deep network may pass THRESHOLD by rounding alone, but not this

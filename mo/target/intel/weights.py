@@ -8,6 +8,7 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, Node, Op, Value
+from mo.ir.types import FP16_MIN_NORMAL
 from mo.ops.convolution import Forward, Transposed
 from mo.rewrite import ROUNDING, VALUES, Rewriter, rule
 from mo.target.intel.phrases import fenced, is_linear_step, varying_operand
@@ -16,7 +17,6 @@ from mo.target.phrases import affine, dims
 
 _WEIGHTED = (Forward, Transposed, ops.MatMul)
 _LARGEST_SHIFT = 9
-_SMALLEST_NORMAL = 2.0**-14
 _LARGEST_SCALED_BIAS = 2.0**15
 _HIGHEST_EXPONENT = 15
 #: The engine may find no tiling for a longer row, which then runs in software, still scaled.
@@ -25,7 +25,7 @@ _LONGEST_TILED_ROW = 25088
 
 def _shift(weights: Array) -> int:
     """The most that the analysis can shift these weights by."""
-    sizes = np.abs(weights[np.abs(weights) >= _SMALLEST_NORMAL / 2])
+    sizes = np.abs(weights[np.abs(weights) >= FP16_MIN_NORMAL / 2])
     if not sizes.size:
         return _LARGEST_SHIFT
     exponents = np.frexp(sizes)[1] - 1
@@ -47,7 +47,7 @@ def _gain(x: Value) -> float:
 
 def _slope_would_vanish(op: Op, x: Value, slope: Value) -> bool:
     size = slope.data.item() if slope.data.size == 1 else 0
-    return 0 < size < _SMALLEST_NORMAL * 2**_LARGEST_SHIFT and size < _SMALLEST_NORMAL * _gain(x)
+    return 0 < size < FP16_MIN_NORMAL * 2**_LARGEST_SHIFT and size < FP16_MIN_NORMAL * _gain(x)
 
 
 @rule(Fixed(ops.PRelu, "x slope", with_constants, _slope_would_vanish), keeps=ROUNDING)

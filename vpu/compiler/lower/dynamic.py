@@ -13,7 +13,7 @@ from mo import ops
 from mo.errors import Unsupported
 from mo.ir import Array, Node, Op, Value
 from mo.ir.compute import compute
-from vpu.compiler.constants import FP16_MAX
+from mo.ir.types import FP16_MAX
 from vpu.compiler.lower.context import Lowering, lowers_dynamic, require
 from vpu.compiler.lower.movement import axis_in, ranges_of, transpose_axes
 from vpu.compiler.program import S32, Crop, Operation, Reshape, Shape, Tensor, Transpose, constant

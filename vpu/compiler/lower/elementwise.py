@@ -7,8 +7,8 @@ import numpy as np
 from mo import ops
 from mo.ir import Array, DType, Node, Op, Value
 from mo.ir.graph import ancestors
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.blob import DataType
-from vpu.compiler.constants import FP16_MAX, FP16_TINY
 from vpu.compiler.fuse import channel_axis
 from vpu.compiler.lower.context import Lowering, lowers, require, scalar
 from vpu.compiler.lower.dynamic import broadcast_dims
@@ -211,7 +211,7 @@ def _over_constant(b: Lowering, x: Tensor, divisor: Array) -> Tensor:
     with np.errstate(divide="ignore"):
         factor = 1 / divisor.astype(np.float64)
     size = np.where(np.isfinite(factor) & (factor != 0), np.abs(factor), 1)
-    if size.size > 1 and (size.min() < FP16_TINY or size.max() > FP16_MAX):
+    if size.size > 1 and (size.min() < FP16_MIN_NORMAL or size.max() > FP16_MAX):
         half = np.exp2(np.round(np.log2(size) / 2))
         x, factor = multiply(b, x, constant(half)), factor / half
     return multiply(b, x, constant(factor))
