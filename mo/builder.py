@@ -220,6 +220,9 @@ class Builder:
         bounds = self.vector(start), self.vector(stop), [step], [axis_of(axis, x.rank)]
         return self(ops.Slice(), x, *bounds)
 
+    def reverse(self, x: Value, axis: int) -> Value:
+        return self.slice(x, axis, -1, -ops.OPEN_END, -1)
+
     def per_channel(self, vector: Operand, rank: int, axis: int = 1) -> Value:
         """A vector reshaped to broadcast along one axis of a tensor of this rank."""
         pattern = [-1 if a == axis_of(axis, rank) else 1 for a in range(rank)]

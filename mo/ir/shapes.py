@@ -72,6 +72,11 @@ def same_dtype(*values: Value) -> DType:
     return dtype
 
 
+def require_float(value: Value) -> None:
+    if not value.dtype.is_float:
+        raise InvalidOp(f"the operand must hold floats, but is {value.type}")
+
+
 def require_rank(what: str, value: Value, *ranks: int) -> None:
     if value.rank not in ranks:
         wanted = " or ".join(map(str, ranks))

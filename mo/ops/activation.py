@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, Shape, TensorType, Value
-from mo.ir.shapes import axis_of, broadcast, same_dtype
+from mo.ir.shapes import axis_of, broadcast, require_float, same_dtype
 from mo.ops.erf import erf
 from mo.ops.unary import FloatUnary, Unary
 
@@ -121,8 +121,8 @@ class TunedActivation(Op):
     """An activation whose parameters are operands of one element each."""
 
     def infer(self, x: Value, *parameters: Value) -> TensorType:
-        if not same_dtype(x, *parameters).is_float:
-            raise InvalidOp(f"the operand must hold floats, but is {x.type}")
+        require_float(x)
+        same_dtype(x, *parameters)
         if any(parameter.type.size != 1 for parameter in parameters):
             raise InvalidOp("each parameter must have one element")
         return x.type
@@ -149,8 +149,7 @@ class AlongAxis(Op):
     axis: int = 1
 
     def infer(self, x: Value) -> TensorType:
-        if not x.dtype.is_float:
-            raise InvalidOp(f"the operand must hold floats, but is {x.type}")
+        require_float(x)
         axis_of(self.axis, x.rank)
         return x.type
 

@@ -58,8 +58,3 @@ def filled(rows: Array, count: int) -> Array:
     result = np.zeros((count, *rows.shape[1:]), rows.dtype)
     result[: len(rows)] = rows[:count]
     return result
-
-
-def round_away(x: Array) -> Array:
-    """C's rounding, which takes ties away from zero."""
-    return np.asarray(np.copysign(np.floor(np.abs(x) + 0.5), x))

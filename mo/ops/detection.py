@@ -7,7 +7,8 @@ import numpy as np
 from mo.errors import InvalidOp
 from mo.ir import Array, Dim, DType, Op, TensorType, Value
 from mo.ir.shapes import product, require_rank, same_dim, same_dtype
-from mo.ops.boxes import cell_grid, clipped, filled, moved, overlaps, ranked, round_away, suppress
+from mo.ops.boxes import cell_grid, clipped, filled, moved, overlaps, ranked, suppress
+from mo.ops.unary import round_away
 
 __all__ = ["DetectionOutput", "NonMaxSuppression", "Proposal", "Proposal4"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, TensorType, Value
-from mo.ir.shapes import axes_of, require_rank
+from mo.ir.shapes import axes_of, require_float, require_rank
 
 __all__ = ["GRN", "LRN", "MVN", "NormalizeL2"]
 
@@ -15,8 +15,7 @@ class OverAxes(Op):
     """An op on floats whose second operand lists axes."""
 
     def infer(self, x: Value, axes: Value) -> TensorType:
-        if not x.dtype.is_float:
-            raise InvalidOp(f"only floats can be normalised, not {x.dtype}")
+        require_float(x)
         if axes.known is not None:
             axes_of(axes.ints(), x.rank)
         return x.type

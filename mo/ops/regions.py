@@ -9,8 +9,9 @@ import numpy as np
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, TensorType, Value
 from mo.ir.shapes import require_rank, same_dim, same_dtype
-from mo.ops.boxes import HIGH_CORNER, round_away
+from mo.ops.boxes import HIGH_CORNER
 from mo.ops.sampling import bilinear
+from mo.ops.unary import round_away
 
 __all__ = ["PSROIPooling", "ROIAlign", "ROIAlign9", "ROIPooling"]
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from mo.errors import InvalidOp
 from mo.ir import Array, Op, TensorType, Value
+from mo.ir.shapes import require_float
 from mo.ops.erf import erf
 
 
@@ -20,8 +20,7 @@ class FloatUnary(Unary):
     """A function whose values are not whole numbers."""
 
     def infer(self, x: Value) -> TensorType:
-        if not x.dtype.is_float:
-            raise InvalidOp(f"the operand must hold floats, but is {x.type}")
+        require_float(x)
         return x.type
 
 
@@ -47,16 +46,19 @@ class Ceiling(Unary, opset=1):
         return np.ceil(x) if x.dtype.kind == "f" else x
 
 
+def round_away(x: Array) -> Array:
+    """C's rounding, which takes ties away from zero."""
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) == 0.5, whole + np.sign(x), np.rint(x))
+
+
 class Round(Unary, opset=5):
     mode: Literal["half_to_even", "half_away_from_zero"] = "half_to_even"
 
     def evaluate(self, x: Array) -> Array:
         if x.dtype.kind != "f":
             return x
-        if self.mode == "half_to_even":
-            return np.asarray(np.rint(x))
-        whole = np.trunc(x)
-        return np.where(np.abs(x - whole) == 0.5, whole + np.sign(x), np.rint(x))
+        return np.asarray(np.rint(x)) if self.mode == "half_to_even" else round_away(x)
 
 
 class Erf(FloatUnary, opset=1):

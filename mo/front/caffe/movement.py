@@ -85,7 +85,7 @@ def tile(b: Translator, x: Value, *, tiles: int, axis: int = 1) -> Value:
 
 @caffe_layer("Reverse")
 def reverse(b: Translator, x: Value, *, axis: int = 0) -> Value:
-    return b.slice(x, axis, -1, -ops.OPEN_END, -1)
+    return b.reverse(x, axis)
 
 
 @caffe_layer("BatchReindex")

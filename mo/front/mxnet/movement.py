@@ -170,7 +170,7 @@ def crop(
 @mxnet_op("reverse", "flip")
 def reverse(b: Translator, x: Value, *, axis: int | Ints) -> Value:
     for along in listed(axis):
-        x = b.slice(x, along, -1, -ops.OPEN_END, -1)
+        x = b.reverse(x, along)
     return x
 
 

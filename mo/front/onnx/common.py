@@ -35,10 +35,6 @@ def along(b: Builder, x: Value, axis: int) -> Value:
     return b.unsqueeze(b.arange(b.size_of(x, axis)), range(1, x.rank - axis))
 
 
-def reverse(b: Builder, x: Value, axis: int) -> Value:
-    return b.slice(x, axis, -1, -ops.OPEN_END, -1)
-
-
 def for_axis(b: Builder, axis: Value, rank: int, build: Callable[[int], Value]) -> Value:
     """`build(axis)`. An axis that arrives at run time chooses among the results for every axis."""
     if axis.known is not None:

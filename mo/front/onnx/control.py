@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mo.errors import InvalidOp, Unsupported
 from mo.front import control
 from mo.front.dialect import Translator
-from mo.front.onnx.common import reverse, scalar
+from mo.front.onnx.common import scalar
 from mo.front.onnx.registry import onnx_op
 from mo.front.source import SourceGraph, SourceNode
 from mo.ir import Value
@@ -154,7 +154,7 @@ def _scan(
 
 def _directed(b: Translator, values: Sequence[Value], backwards: Sequence[int]) -> list[Value]:
     pairs = zip(values, backwards or [0] * len(values), strict=True)
-    return [reverse(b, value, 0) if is_backwards else value for value, is_backwards in pairs]
+    return [b.reverse(value, 0) if is_backwards else value for value, is_backwards in pairs]
 
 
 def _moved(b: Translator, x: Value, source: int, target: int) -> Value:

@@ -10,7 +10,6 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
 from mo.front import control
-from mo.front.onnx.common import reverse
 from mo.front.onnx.registry import onnx_op
 from mo.ir import DType, TensorType, Value
 from mo.ir.shapes import require_rank
@@ -129,7 +128,7 @@ class Layer:
         initial = [b.gather(state, way, 1) for state in self.states]
         times, captured = b.size_of(self.x, 1), [fed, limits, *weights]
         *last, every = control.loop(b, times, b.const(True), initial, captured, body)
-        every = reverse(b, every, 0) if backwards else every
+        every = b.reverse(every, 0) if backwards else every
         return [b.transpose(every, [1, 0, 2]), *last]
 
     def _batch_first(self, value: Value) -> Value:

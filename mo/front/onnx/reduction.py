@@ -8,7 +8,7 @@ import numpy as np
 from mo import ops
 from mo.builder import Builder
 from mo.errors import InvalidOp, Unsupported
-from mo.front.onnx.common import for_axis, from_front, reverse, scalar, widened
+from mo.front.onnx.common import for_axis, from_front, scalar, widened
 from mo.front.onnx.registry import onnx_op
 from mo.front.onnx.shape import drop_axes
 from mo.front.source import SourceNode
@@ -99,7 +99,7 @@ def arg_extreme(
     node: SourceNode,
 ) -> Value:
     axis = axis_of(axis, x.rank)
-    searched = reverse(b, x, axis) if select_last_index else x
+    searched = b.reverse(x, axis) if select_last_index else x
     position = position_of(b, searched, axis, "max" if node.op == "ArgMax" else "min")
     if select_last_index:
         position = b.sub(b.sub(b.size_of(x, axis), 1), position)
