@@ -1,8 +1,11 @@
-"""Small ONNX models for tests, in ONNX's own text syntax."""
+"""Small models for tests: ONNX in its own text syntax, and graphs from a function."""
 
 import numpy as np
 import onnx
 import onnx.parser
+
+from mo.builder import Builder
+from mo.ir import DType, TensorType
 
 
 def onnx_model(text, opset=13, **constants):
@@ -20,6 +23,12 @@ def onnx_model(text, opset=13, **constants):
         tensor = onnx.numpy_helper.from_array(array.astype("f") if is_python_float else array, name)
         model.graph.initializer.append(tensor)
     return model
+
+
+def graph_of(body, shape=(2, 3), dtype=DType.f32):
+    """The graph of y = body(builder, x)."""
+    b = Builder()
+    return b.graph({"y": body(b, b.parameter("x", TensorType(dtype, tuple(shape))))})
 
 
 def noise(*shape, seed=0):

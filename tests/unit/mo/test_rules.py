@@ -7,20 +7,15 @@ import pytest
 
 import mo
 from mo import ops
-from mo.builder import Builder
-from mo.ir import DType, Origin, Provenance, TensorType
+from mo.ir import DType, Origin, Provenance
 from mo.pipeline import RULES, optimise
 from mo.rewrite import Trace, rewrite
 from mo.rules.clamps import minimum_through_maximum
 from mo.rules.folding import MOST_REPEATED
+from tests.models import graph_of
 
 RNG = np.random.default_rng(0)
 TO_NCHW, TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
-
-
-def graph_of(function, shape=(2, 3), dtype=DType.f32):
-    b = Builder()
-    return b.graph({"y": function(b, b.parameter("x", TensorType(dtype, tuple(shape))))})
 
 
 def computing(graph):

@@ -14,11 +14,7 @@ from mo.console import Notice
 from mo.errors import Refusal
 from mo.ir import DType, TensorType
 from mo.target import for_intel, lower_to_ir10
-
-
-def graph_of(body, shape, dtype=DType.f32):
-    b = Builder()
-    return b.graph({"y": body(b, b.parameter("x", TensorType(dtype, shape)))})
+from tests.models import graph_of
 
 
 def normal(shape, deviation=1.0):
