@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from mo import ops
 from mo.builder import Builder
+from mo.errors import Refusal
 from mo.ir import DType, Graph, TensorType, Value
 from mo.ops.control import either
 
@@ -15,6 +16,8 @@ Branch: TypeAlias = Callable[[Sequence[Value]], Sequence[Value]]
 #: From the iteration number, the carried values and the captured ones, to the condition for
 #: going on, the next carried values and the pieces to collect.
 Body: TypeAlias = Callable[[Value, Sequence[Value], Sequence[Value]], Sequence[Value]]
+
+_FREEZE = 'if this branch is for other inputs, freeze the one that chooses: --input "NAME->VALUE"'
 
 
 def branch(
@@ -26,7 +29,11 @@ def branch(
 
     def traced(function: Branch) -> Graph:
         inner, parameters = _captures(b, captured)
-        return _graph(parameters, function(inner))
+        try:
+            return _graph(parameters, function(inner))
+        except Refusal as refusal:
+            blockers = (found._replace(hint=found.hint or _FREEZE) for found in refusal.blockers)
+            raise Refusal("a branch cannot be built:", blockers) from None
 
     op = ops.If(then_body=traced(then), else_body=traced(otherwise))
     return b.node(op, condition, *_run_time(captured)).outputs

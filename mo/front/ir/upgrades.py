@@ -11,7 +11,6 @@ from mo.errors import InvalidOp, Unsupported
 from mo.front.dialect import Translator
 from mo.front.idioms import adaptive_average, batch_norm
 from mo.front.ir.versions import IR, make, plain
-from mo.front.source import SourceNode
 from mo.ir import DType, Value
 from mo.ir.attributes import converter
 from mo.ir.shapes import axis_of
@@ -29,19 +28,7 @@ for _kind in (ops.GRUSequence, ops.RNNSequence, ops.ReorgYolo, ops.PSROIPooling)
 IR.op("NonMaxSuppression", since=1)(plain(ops.NonMaxSuppression))
 IR.op("Xor", since=1)(plain(ops.LogicalXor))
 
-# Attributes that writers add and no reader heeds.
-_IMAGE_SIZES = ("img_size", "img_h", "img_w")
-for _since in (1, 2):
-    IR.op("ROIPooling", since=_since)(plain(ops.ROIPooling, "output_size", "output_roi"))
-IR.op("PriorBoxClustered", since=1)(plain(ops.PriorBoxClustered, "flip", *_IMAGE_SIZES))
-IR.op("PriorBox", since=1)(plain(ops.PriorBox, *_IMAGE_SIZES, "step_h", "step_w"))
-_CAFFE_TRAINING = (
-    *("eta", "height", "height_scale", "width", "width_scale", "interp_mode", "pad_mode"),
-    *("pad_value", "prob", "resize_mode", "visualize", "visualize_threshold", "save_file"),
-    *("output_directory", "output_name_prefix", "output_format", "label_map_file"),
-    *("name_size_file", "num_test_image", "clip"),
-)
-IR.op("DetectionOutput", since=1)(plain(ops.DetectionOutput, *_CAFFE_TRAINING))
+IR.op("ROIPooling", since=1)(plain(ops.ROIPooling))
 IR.op("LSTMCell", since=4)(plain(ops.LSTMCell, "input_forget", "weights_format"))
 
 
@@ -53,12 +40,6 @@ def identity(b: Translator, x: Value) -> Value:
 @IR.op("ConvertLike", since=1)
 def convert_like(b: Translator, x: Value, like: Value) -> Value:
     return b.convert(x, like.dtype)
-
-
-@IR.op("Convolution", "GroupConvolution", since=1, ignores=["output_padding", "group", "output"])
-def convolution(b: Translator, x: Value, weights: Value, *, node: SourceNode, **rest: Any) -> Value:
-    kind = ops.Convolution if node.op.lower() == "convolution" else ops.GroupConvolution
-    return b(make(kind, rest), x, weights)
 
 
 @IR.op("Gather", since=1)
@@ -165,7 +146,7 @@ def group_norm(
     return b.add(scaled, b.per_channel(bias, x.rank))
 
 
-@IR.op("Interpolate", since=1, ignores=["factor", "type"])
+@IR.op("Interpolate", since=1)
 def interpolate1(
     b: Translator, x: Value, sizes: Value, *, axes: str, mode: str, align_corners: str = "true",
     **rest: Any,
@@ -208,7 +189,7 @@ def adaptive_avg_pool(b: Translator, x: Value, sizes: Value) -> Value:
 def max_pool1(b: Translator, x: Value, *, dilations: str = "", **rest: Any) -> Value:
     if any(step != 1 for step in _ints(dilations)):
         raise InvalidOp("version 1 has no dilation")
-    return b(make(ops.MaxPool, rest, "exclude-pad", "pool_method"), x)
+    return b(make(ops.MaxPool, rest), x)
 
 
 @IR.op("MaxPool", since=8)
