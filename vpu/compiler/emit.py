@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from itertools import starmap, zip_longest
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from vpu.blob.tensors import aligned
 from vpu.blob.verify import CHIP_MEMORY
 from vpu.compiler.constants import Loss, loss_in, narrowed_parameters, rounded
 from vpu.compiler.layout import stored_axes
-from vpu.compiler.program import Fallback, Held, Program, Step, Tensor
+from vpu.compiler.program import Fallback, Program, Step, Tensor
 from vpu.compiler.strides import demand, fitted
 from vpu.compiler.traits import on_engine
 from vpu.stages import Stage
@@ -43,11 +43,6 @@ class Compilation:
     blob: Blob
     fallbacks: tuple[Fallback, ...] = ()
     losses: tuple[Loss, ...] = ()
-    _held: dict[tuple[int, int, str], Held] = field(default_factory=dict, repr=False)
-
-    def held(self, index: int, record: Record, role: str) -> Held | None:
-        """What an output of stage `index`, or of the stage injected there, holds of the model."""
-        return self._held.get((index, record.stage.code, role))
 
 
 def emit(program: Program) -> Compilation:
@@ -56,7 +51,7 @@ def emit(program: Program) -> Compilation:
     ports = (*program.inputs.values(), *program.outputs.values())
     edges = program.batch * sum(aligned(tensor.home.block.size) for tensor in ports)
     check_device_memory(len(emitter.weights), program.bss_size, edges)
-    records = tuple(starmap(emitter.record, enumerate(program.steps)))
+    records = tuple(map(emitter.record, program.steps))
     blob = Blob(
         inputs=emitter.ports(program.inputs),
         outputs=emitter.ports(program.outputs),
@@ -68,7 +63,7 @@ def emit(program: Program) -> Compilation:
         batch=program.batch,
     )
     losses = tuple(dict.fromkeys(emitter.losses))
-    return Compilation(blob, tuple(dict.fromkeys(program.fallbacks)), losses, emitter.held)
+    return Compilation(blob, tuple(dict.fromkeys(program.fallbacks)), losses)
 
 
 def check_device_memory(constants: int, scratch: int, edges: int) -> None:
@@ -97,7 +92,6 @@ class _Emitter:
     def __init__(self, program: Program) -> None:
         self.batch = program.batch
         self.losses: list[Loss] = []
-        self.held: dict[tuple[int, int, str], Held] = {}
         self.weights = self.store_constants(program)
         self.tables = bytearray()
         self.dims_offsets: dict[tuple[int, tuple[int, ...]], int] = {}
@@ -122,7 +116,7 @@ class _Emitter:
             x.home.block.offset = pool.add(content.tobytes()).offset
         return pool.to_bytes()
 
-    def record(self, index: int, step: Step) -> Record:
+    def record(self, step: Step) -> Record:
         stage = step.op
         if not isinstance(stage, Stage):
             raise InternalError(f"no pass gave {type(stage).__name__} a stage")
@@ -136,13 +130,9 @@ class _Emitter:
         buffers |= self.buffers(step, filter(is_output, roles), step.outputs, roles)
         if step.scratch is not None:
             buffers["tmp"] = self.buffer(step, step.scratch)
-        guests = () if step.guest is None else (self.record(index, step.guest),)
+        guests = () if step.guest is None else (self.record(step.guest),)
         ordered = tuple(buffers[role] for role in roles if role in buffers)
-        record = Record(stage, ordered, step.shaves, guests, step.sources)
-        for role, y in zip(filter(is_output, roles), step.outputs, strict=False):
-            if y.held is not None:
-                self.held[index, stage.code, role] = y.held
-        return record
+        return Record(stage, ordered, step.shaves, guests, step.sources)
 
     def buffers(
         self, step: Step, roles: Iterable[str], tensors: list[Tensor], has_slot: dict[str, bool]

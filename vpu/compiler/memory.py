@@ -92,7 +92,7 @@ class _Chip:
             life = range(index, index + 2)
             if step.y.home.block not in self.transient:
                 life, staged = range(index, index + 1), step.y.twin()
-                staged.place, staged.held = fresh(staged, aligned_rows=True), step.y.held
+                staged.place = fresh(staged, aligned_rows=True)
                 copies = [Step(Copy(), [staged], step.outputs, step.sources)]
                 step.outputs = [staged]
             # Clear of the tile before it if possible, whose Copy can then run beside this stage.

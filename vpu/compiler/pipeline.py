@@ -14,7 +14,6 @@ from vpu.compiler.emit import Compilation, check_device_memory, emit
 from vpu.compiler.engine import use_engine
 from vpu.compiler.fuse import fuse
 from vpu.compiler.inject import inject
-from vpu.compiler.labels import label_tensors
 from vpu.compiler.layout import choose_layouts
 from vpu.compiler.lower import lower, require_fixed_inputs
 from vpu.compiler.memory import allocate_cmx, allocate_ddr
@@ -40,7 +39,6 @@ PASSES: tuple[Callable[[Program], None], ...] = (
     use_engine,
     choose_software_stages,
     fuse,  # what the last two left side by side, such as Bias and Relu
-    label_tensors,
     choose_layouts,
     share_permutes,
     merge_permutes,

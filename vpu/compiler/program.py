@@ -39,15 +39,6 @@ class Place(NamedTuple):
     descriptor: Descriptor
 
 
-class Held(NamedTuple):
-    """What a buffer holds of the source model: factor * tensor.reshape(shape)[region]."""
-
-    names: tuple[str, ...]
-    factor: float
-    shape: Shape
-    region: tuple[slice, ...]
-
-
 @dataclass(eq=False, slots=True)
 class Tensor:
     shape: Shape  # of rank 1 or more; an upper bound if `dims` is set
@@ -61,7 +52,6 @@ class Tensor:
     dims: "Tensor | None" = None
     order: int = 0  # 0 until `layout` chooses one
     place: Place | None = None
-    held: Held | None = None
 
     @property
     def rank(self) -> int:

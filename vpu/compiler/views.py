@@ -162,5 +162,5 @@ class _Views:
 
 def _at(tensor: Tensor, place: Place) -> Tensor:
     twin = tensor.twin()
-    twin.place, twin.held = place, tensor.held
+    twin.place = place
     return twin

@@ -7,7 +7,6 @@ import pytest
 
 import mo
 import vpu
-from conformance.runners import OnnxRuntime
 from mo.console import Notice
 from mo.errors import Refusal, Unsupported
 from tests.compiling import CONV, PIXELS, both, chain, checked, model_of, stage_names, weights
@@ -224,24 +223,6 @@ def test_a_constant_that_fp16_cannot_hold_is_reported(size, cause):
         vpu.compile_model(model)
     (loss,) = compile_graph(mo.convert_model(model), Settings()).losses
     assert (loss.nodes, loss.cause) == (("y_node",), cause)
-
-
-def test_each_tile_says_which_part_of_which_tensor_it_holds():
-    x = noise(1, 8, 64, 64)
-    model = model_of(f"c = {CONV}(x, w) y = Tanh(c)", x.shape, "y c", w=weights(16, 8))
-    expected = OnnxRuntime(model).run({"x": x})["c"]
-    compilation = compile_graph(mo.convert_model(model), Settings(shaves=1))
-    covered = np.zeros(expected.shape, bool)
-
-    def trace(stage):
-        held = compilation.held(stage.stage_index, stage.record, "y")
-        if held and "c" in held.names and stage.record.stage.name == "Copy":
-            np.testing.assert_allclose(stage.outputs["y"], expected[held.region], atol=0.01)
-            assert not covered[held.region].any()
-            covered[held.region] = True
-
-    vpu.Simulator(compilation.blob).run({"x": x}, trace=trace)
-    assert covered.all()
 
 
 SCAN = """

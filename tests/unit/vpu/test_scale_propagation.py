@@ -8,7 +8,8 @@ import vpu
 from conformance.runners import OnnxRuntime
 from tests.compiling import CONV, PIXELS, both, chain, checked, model_of, stage_names, weights
 from tests.models import noise
-from vpu.compiler import Settings, compile_graph
+from vpu.compiler import Settings
+from vpu.compiler.pipeline import plan
 from vpu.compiler.program import Step, Tensor
 from vpu.compiler.scales import check, propagate, scale_input
 from vpu.stages.activation import Power
@@ -22,9 +23,8 @@ def power_step(power, factor):
 
 
 def largest_factor(model, scales, name):
-    compilation = compile_graph(mo.convert_model(model), Settings(scales=scales, **FP16))
-    held = [compilation.held(*numbered, "y") for numbered in compilation.blob.all_records()]
-    return max(part.factor for part in held if part and name in part.names)
+    steps = plan(mo.convert_model(model), Settings(scales=scales, **FP16)).steps
+    return max(y.factor for step in steps for y in step.outputs if name in y.names)
 
 
 @pytest.mark.parametrize(("power", "answer"), [(1, True), (2, False)])
