@@ -30,8 +30,8 @@ def selected_cases(cases: Iterable[Case]) -> list[Case]:
     names = {case.id: {case.id.partition("/")[0], case.framework} for case in cases}
     wanted = set(_listed("CONFORMANCE_OPS"))
     valid = {name for pair in names.values() for name in pair}
-    for name in sorted(wanted - valid):
-        raise unknown_name("op or framework", name, sorted(valid))
+    if unknown := wanted - valid:
+        raise unknown_name("op or framework", min(unknown), sorted(valid))
     index, count = _shard()
     return [
         case

@@ -7,6 +7,7 @@ from mo.errors import Refusal
 from mo.ir import Graph
 from mo.ir.verify import refuse_oversized
 from mo.target import legalise
+from mo.target.ir10 import require_fixed_inputs
 from vpu.blob import Blob, Location
 from vpu.blob.limits import MAX_ELEMENTS
 from vpu.compiler.batch import move_batch_to_header, unroll_batches
@@ -15,7 +16,7 @@ from vpu.compiler.engine import use_engine
 from vpu.compiler.fuse import fuse
 from vpu.compiler.inject import inject
 from vpu.compiler.layout import choose_layouts
-from vpu.compiler.lower import lower, require_fixed_inputs
+from vpu.compiler.lower import lower
 from vpu.compiler.memory import allocate_cmx, allocate_ddr
 from vpu.compiler.permutes import merge_permutes, share_permutes
 from vpu.compiler.program import Program
@@ -52,7 +53,7 @@ PASSES: tuple[Callable[[Program], None], ...] = (
 
 def compile_graph(graph: Graph, settings: Settings) -> Compilation:
     """Compile a graph that the converter has already rewritten, with either backend."""
-    require_fixed_inputs(graph)
+    require_fixed_inputs(graph, "the VPU")
     refuse_oversized(graph, MAX_ELEMENTS, "the VPU")
     if settings.backend == "intel":
         return Compilation(_with_intel(graph, settings))

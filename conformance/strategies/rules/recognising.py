@@ -5,7 +5,7 @@ import math
 from conformance.strategies import Drawing, cases_for
 from mo import ops
 from mo.ir import DType, Value
-from mo.rules import activations, normalisations
+from mo.rules import activations, normalization
 
 
 def _number(g: Drawing, x: Value, wanted: float) -> float:
@@ -138,7 +138,7 @@ def _over_root(g: Drawing, x: Value, statistic: Value) -> Value:
     return g.div(x, statistic)
 
 
-@cases_for(normalisations.recognise_softmax)
+@cases_for(normalization.recognise_softmax)
 def softmax(g: Drawing) -> Value:
     x, axes = _cube(g)
     if g.flag():
@@ -150,7 +150,7 @@ def softmax(g: Drawing) -> Value:
     return g.div(weights, total)
 
 
-@cases_for(normalisations.recognise_mvn)
+@cases_for(normalization.recognise_mvn)
 def mvn(g: Drawing) -> Value:
     x, axes = _cube(g)
     mean = _reduce(g, ops.ReduceMean, x, axes)
@@ -159,7 +159,7 @@ def mvn(g: Drawing) -> Value:
     return _over_root(g, deviation, _reduce(g, ops.ReduceMean, square, axes))
 
 
-@cases_for(normalisations.recognise_l2_normalisation)
+@cases_for(normalization.recognise_l2_normalisation)
 def l2_normalisation(g: Drawing) -> Value:
     x, axes = _cube(g)
     if g.rarely():

@@ -265,7 +265,7 @@ def test_all_blockers_are_listed_with_a_cut_that_compiles():
 
 
 def test_a_free_dimension_is_refused_with_the_option_to_use():
-    with pytest.raises(Unsupported, match=r'(?s)"x" is f32\[\?,3\].*--input "x\[N,3\]"'):
+    with pytest.raises(Unsupported, match=r'(?s)"x": it is f32\[\?,3\].*--input "x\[N,3\]"'):
         vpu.compile_model(model_of("y = Relu(x)", ("n", 3)))
 
 

@@ -12,6 +12,6 @@ from vpu.compiler.lower import (  # noqa: F401
     resize,
     sequence,
 )
-from vpu.compiler.lower.edges import lower, require_fixed_inputs
+from vpu.compiler.lower.edges import lower
 
-__all__ = ["lower", "require_fixed_inputs"]
+__all__ = ["lower"]

@@ -31,21 +31,6 @@ def lower(graph: Graph, settings: Settings) -> Program:
     return program
 
 
-def require_fixed_inputs(graph: Graph) -> None:
-    loose = {name: value for name, value in graph.inputs.items() if not value.type.is_static}
-    if not loose:
-        return
-    listed = " and ".join(f'input "{name}" is {value.type}' for name, value in loose.items())
-    shapes = ",".join(
-        f"{name}[{','.join('N' if dim is None else str(dim) for dim in value.shape)}]"
-        for name, value in graph.inputs.items()
-    )
-    raise Unsupported(
-        f"the VPU needs fixed shapes, but {listed}",
-        hint=f'--input "{shapes}" with the size that you will use for each N',
-    )
-
-
 def _require_storable(what: str, value: Value) -> None:
     if value.type.size == 0 or value.rank > MAX_RANK:
         raise Unsupported(

@@ -6,12 +6,11 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, Node, Op, Value
+from mo.ir.types import FP16_EXACT_INTEGERS
 from vpu.compiler.lower.context import Lowering, lowers, require, result_shape, scalar, shape_of
 from vpu.compiler.program import FP16, S32, Shape, Tensor, constant
 from vpu.compiler.sequencer import integers, with_size
 from vpu.stages import movement as stages
-
-EXACT_INTEGERS = 2048  # in FP16
 
 
 def axis_in(value: Value, rank: int) -> int:
@@ -193,7 +192,7 @@ def scatter_elements(b: Lowering, op: ops.ScatterElementsUpdate, node: Node) -> 
 def one_hot(b: Lowering, op: ops.OneHot, node: Node) -> Tensor:
     indices = b.get(node.inputs[0])
     depth, on, off = map(scalar, node.inputs[1:])
-    exact = node.outputs[0].dtype.is_float or max(abs(on), abs(off)) <= EXACT_INTEGERS
+    exact = node.outputs[0].dtype.is_float or max(abs(on), abs(off)) <= FP16_EXACT_INTEGERS
     require(exact, "its stage writes FP16, which cannot hold these integers")
     axis = op.axis % node.outputs[0].rank
     shape = (*indices.shape[:axis], int(depth), *indices.shape[axis:])
@@ -204,7 +203,7 @@ def one_hot(b: Lowering, op: ops.OneHot, node: Node) -> Tensor:
 @lowers(ops.ReverseSequence)
 def reverse_sequence(b: Lowering, op: ops.ReverseSequence, node: Node) -> Tensor:
     x = b.real(node.inputs[0])
-    require(x.shape[op.seq_axis] <= EXACT_INTEGERS, "its stage takes the lengths as FP16")
+    require(x.shape[op.seq_axis] <= FP16_EXACT_INTEGERS, "its stage takes the lengths as FP16")
     stage = stages.ReverseSequence(op.seq_axis % x.rank, op.batch_axis % x.rank)
     return b(stage, x, b.get(node.inputs[1], FP16))
 

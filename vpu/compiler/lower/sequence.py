@@ -4,8 +4,8 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Node
+from mo.ir.types import FP16_EXACT_INTEGERS
 from vpu.compiler.lower.context import Lowering, floats, lowers, require, shape_of
-from vpu.compiler.lower.movement import EXACT_INTEGERS
 from vpu.compiler.program import S32, Tensor, constant
 from vpu.stages import sequence as stages
 
@@ -58,7 +58,7 @@ def ctc_decoder(b: Lowering, op: ops.CTCGreedyDecoder, node: Node) -> Tensor:
     x, mask = map(b.real, node.inputs)
     steps, batch, classes = x.shape
     require(op.ctc_merge_repeated, "its stage always merges repeats")
-    require(classes - 2 <= EXACT_INTEGERS, "its stage writes the classes as FP16")
+    require(classes - 2 <= FP16_EXACT_INTEGERS, "its stage writes the classes as FP16")
     items = [
         b(stages.CTCDecoder(), b.part(x, 1, item), b.part(mask, 1, item), shape=(1, steps, 1, 1))
         for item in range(batch)
