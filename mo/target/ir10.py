@@ -17,10 +17,11 @@ from mo.target import (
     integers,
     movement,
     reductions,
+    resize,
     sampling,
     windows,
 )
-from mo.target.patterns import Where, on_floats, only_where
+from mo.target.patterns import Where, on_floats, on_integers, only_where
 from mo.target.phrases import is_non_negative
 
 _NEWEST_OPSET = 7
@@ -97,8 +98,9 @@ def lower_to_ir10(graph: Graph) -> Graph:
     """The same graph in opsets 1 to 7, or a Refusal that lists all that stands in the way."""
     require_fixed_inputs(graph, "IR 10")
     borrowed = (only_where(spelling, _is_too_new) for spelling in _BORROWED)
-    # Einsum is in opset 7, but its first readers cannot broadcast.
-    rules = (*borrowed, reductions.einsum_as_matmuls, *RULES)
+    # These ops are old enough, but their first readers neither broadcast nor resize integers.
+    wider = reductions.einsum_as_matmuls, only_where(resize.resize_in_stage_forms, on_integers)
+    rules = (*borrowed, *wider, *RULES)
     graph = rewrite(graph, (folding.fold_constants, folding.fold_shapes, *rules))
     if found := list(_blockers(graph)):
         raise Refusal("cannot write this model as IR 10:", found, hint="--ir_version 11")

@@ -8,6 +8,7 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import Blocker
 from mo.ir import DType, Graph, Node, Op, TensorType, Value
+from mo.ir.graph import bodies
 from mo.target.ir10 import blocker
 from mo.target.phrases import dims, shaped
 
@@ -35,8 +36,12 @@ def in_chip_types(graph: Graph) -> Graph:
     twin = {value: _input(b, name, value) for name, value in graph.inputs.items()}
     for node in graph.nodes[len(graph.inputs) :]:
         b.name, b.provenance = node.name, node.provenance
-        made = b.remake(node, *(twin[value] for value in node.inputs), op=_retyped(node.op))
+        operands = [twin[value] for value in node.inputs]
+        if bodies(node.op):  # it is left to be refused, together with any other blockers
+            operands = [b.convert(twin[value], value.dtype) for value in node.inputs]
+        made = b.remake(node, *operands, op=_retyped(node.op))
         for old, new in zip(node.outputs, made.outputs, strict=True):
+            new = b.convert(new, _chip_type(new.dtype))
             twin[old] = _wrapped(b, new, old.dtype) if _may_wrap(node) else new
             twin[old].names = old.names.copy()
     outputs = {}

@@ -76,6 +76,9 @@ def _selection_cause(graph: Graph, node: Node) -> str | None:
     if not isinstance(node.op, ops.NonMaxSuppression):
         return None
     scores, sigma = node.outputs[1], node.inputs[5:]
+    most = node.inputs[2].known if len(node.inputs) > 2 else None
+    if most is None or not most.any():
+        return "the number of boxes to keep must be a positive constant"
     if node.op.sort_result_descending:
         return "the stage cannot sort boxes across classes"
     if any(value.known is None or value.known.any() for value in sigma):
