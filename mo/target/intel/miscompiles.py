@@ -1,7 +1,7 @@
 """Forms that Intel's compiler takes, and then silently computes something else for."""
 
 from mo import ops
-from mo.ir import Node, Op, Value
+from mo.ir import DType, Node, Op, Value
 from mo.rewrite import BITS, ROUNDING, VALUES, Declined, Rewriter, rule
 from mo.target.activations import has_channel_slopes
 from mo.target.intel.phrases import fenced, is_linear_step, varying_operand
@@ -19,6 +19,8 @@ def lrn_with_a_whole_bias(b: Rewriter, op: ops.LRN, x: Value, axes: Value) -> Va
 
 def _owes_its_rank_to_a_constant(op: Op, *operands: Value) -> bool:
     ranks = [value.rank for value in operands if value.known is None]
+    if operands[0].dtype is DType.boolean:
+        return False
     return bool(ranks) and max(ranks) < max(value.rank for value in operands)
 
 

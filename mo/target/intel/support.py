@@ -64,6 +64,8 @@ def _cause(node: Node) -> str | None:
         return f"there is no stage for {kind}, nor a way to spell this one in others"
     if isinstance(op, _FLOATS_ONLY) and not node.inputs[0].dtype.is_float:
         return f"the stage for {kind} takes only floats"
+    if isinstance(op, ops.ExperimentalDetectronROIFeatureExtractor) and op.aligned:
+        return "the stage cannot align regions to half pixels"
     for needy, what in _WITH_CONSTANTS.items():
         if isinstance(op, needy) and any(value.known is None for value in node.inputs[1:]):
             return f"its {what} must be constant"
