@@ -14,7 +14,6 @@ import vpu
 from conformance.cases.case import Case, Trial
 from conformance.cases.names import DEVICE
 from conformance.cases.tolerances import device_fault, fault
-from conformance.compare import magnitude
 from conformance.runners import JudgeRefused, OnnxRuntime, OpenVino
 from mo.console import Notice
 from mo.convert import import_model, transform
@@ -23,6 +22,7 @@ from mo.ir import Array, Graph
 from mo.ir.types import FP16_MAX
 from mo.ir.verify import verify
 from mo.options import Options
+from vpu.accuracy import magnitude
 from vpu.blob.verify import verify as verify_blob
 
 _LARGEST_EXACT_INTEGER = 2**31 - 1

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from conformance.compare import Difference, compare, compare_tensor, magnitude
+from conformance.compare import Difference, compare, compare_tensor
 from mo.ir import Array, DType
+from vpu.accuracy import magnitude
 
 
 class Accuracy(enum.Enum):

@@ -25,9 +25,9 @@ def node_rows(ranges: Ranges, errors: Mapping[Node, float]) -> list[NodeRow]:
         extent = functools.reduce(Extent.joined, floats, Extent())
         read = (names[v.node] for node in nodes for v in node.inputs if v.node in names)
         reads = tuple(other for other in dict.fromkeys(read) if other != name)
-        span = (extent.low, extent.high) if extent.low <= extent.high else (None, None)
+        low, high = (extent.low, extent.high) if extent.low <= extent.high else (None, None)
         headroom = FP16_MAX / extent.peak if extent.peak else None
-        rows.append(NodeRow(name, op, reads, *span, headroom, last_errors.get((name, op))))
+        rows.append(NodeRow(name, op, reads, low, high, headroom, last_errors.get((name, op))))
     return rows
 
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -114,7 +114,9 @@ def _uniform(
 def _ramp(_: np.random.Generator, shape: tuple[int, ...]) -> Array:
     """It peaks in the last place, so an arg-max gives the largest index that it can."""
     ramp = np.linspace(0, 0.5, math.prod(shape)).reshape(shape)
-    ramp[(..., *[-1] * min(len(shape), 2 if len(shape) > 3 else 1))] = 1
+    searched_axes = 2 if len(shape) > 3 else min(len(shape), 1)
+    last_place: tuple[Any, ...] = (..., *[-1] * searched_axes)
+    ramp[last_place] = 1
     return ramp
 
 

@@ -13,6 +13,7 @@ from mo.version import VERSION
 from vpu.repair.search import HEALTHY
 
 Cell: TypeAlias = str | float | None
+Row: TypeAlias = tuple[Sequence[Cell], bool]  # and whether it is marked
 
 
 def to_html(report: Report) -> str:
@@ -130,7 +131,7 @@ def _pictures(report: Report, culprit: Culprit | None) -> str:
 
 def _nodes(report: Report, culprit: Culprit | None) -> str:
     names = ["No.#", "Node", "Op", "Lowest#", "Highest#", "Headroom#", "FP16 error#"]
-    rows = (
+    rows: Iterable[Row] = (
         (
             [index, row.name, row.op, row.low, row.high, row.headroom, row.error],
             bool(culprit and row.name == culprit.node),
@@ -147,7 +148,7 @@ def _stages(report: Report, culprit: Culprit | None) -> str:
     if not report.stages:
         return ""
     names = ["No.#", "Stage", "From", "Lowest#", "Highest#", "Overflows#", "Underflows#"]
-    rows = (
+    rows: Iterable[Row] = (
         (
             [s.index, s.kind, ", ".join(s.sources), s.low, s.high, s.overflows, s.underflows],
             bool(culprit and culprit.node in s.sources),
@@ -170,7 +171,7 @@ def _head(names: Sequence[str], is_sortable: bool) -> str:
     return f"<thead><tr>{''.join(cells)}</tr></thead>"
 
 
-def _table(id: str, names: Sequence[str], rows: Iterable[tuple[Sequence[Cell], bool]]) -> str:
+def _table(id: str, names: Sequence[str], rows: Iterable[Row]) -> str:
     lines = [f'<div class="scroll tall"><table id="{id}">{_head(names, is_sortable=True)}<tbody>']
     for cells, is_marked in rows:
         opening = '<tr class="culprit">' if is_marked else "<tr>"

@@ -123,7 +123,7 @@ class PriorBox(Priors, opset=1):
         ratios = self.fixed_ratio or self._ratios()
         if self.fixed_size and (self.min_size or len(ratios) != len(self._ratios())):
             raise Unsupported("OpenVINO miscounts the boxes for this mix of fixed and other sizes")
-        shapes = []
+        shapes: list[tuple[float, ...]] = []
         for size, density in zip(self.fixed_size, map(int, self.density), strict=False):
             if len(shapes) + density**2 * len(ratios) > MAX_RESULTS:
                 raise TooLarge(f"each cell would have more than {MAX_RESULTS:,} boxes")

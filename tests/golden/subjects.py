@@ -63,8 +63,14 @@ residual = functools.partial(
         flat = Flatten(average)
         logits = Gemm<transB=1>(flat, w4)
         y = Softmax(logits) }""",
-    w1=(16, 3, 3, 3), w2=(16, 1, 3, 3), w3=(16, 16, 1, 1), w4=(10, 16),
-    gamma=(16,), beta=(16,), mean=(16,), variance=[0.25] * 16,
+    w1=(16, 3, 3, 3),
+    w2=(16, 1, 3, 3),
+    w3=(16, 16, 1, 1),
+    w4=(10, 16),
+    gamma=(16,),
+    beta=(16,),
+    mean=(16,),
+    variance=[0.25] * 16,
     zero=0.0,
     six=6.0,
 )

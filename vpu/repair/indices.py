@@ -23,7 +23,7 @@ def keep_integers(ranges: Ranges, b: Rebuilder, node: Node) -> Replacement | Non
     truncates = isinstance(op, ops.Convert) and result.dtype.is_integer
     if truncates or isinstance(op, ops.Floor):
         whole = _integer(b, node.inputs[0]) or _quotient(b, node.inputs[0].node, not truncates)
-        return whole and Replacement(b.convert(whole, result.dtype), _WHAT)
+        return Replacement(b.convert(whole, result.dtype), _WHAT) if whole else None
     if not op.moves and not isinstance(op, _EXACT | ops.Comparison):
         return None
     data = node.inputs[: op.moves or None]

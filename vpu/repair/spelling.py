@@ -78,7 +78,7 @@ def open_gates(ranges: Ranges, b: Rebuilder, node: Node) -> Replacement | None:
         below_peak = b.sub(x, b.reduce(ops.ReduceMax, x, [op.axis], keep_dims=True))
         return Replacement(b(op, below_peak), "subtracts the largest operand first")
     gate = _gate(b, node, b(ops.Clamp(min=-_FLAT, max=_FLAT), x)) if x.dtype.is_float else None
-    return gate and Replacement(b.mul(x, gate), "is computed as x times its gate")
+    return Replacement(b.mul(x, gate), "is computed as x times its gate") if gate else None
 
 
 def _gate(b: Rebuilder, node: Node, x: Value) -> Value | None:

@@ -48,7 +48,9 @@ def prior_box_clustered(op: str) -> Iterator[Variant]:
 @caffe_cases("DetectionOutput", accuracy=COMPOSITE)
 def detection_output(op: str) -> Iterator[Variant]:
     boxes = [[0, 0, 4, 4], [0.5, 0, 4, 4], [4, 4, 8, 8], [0, 4, 4, 8], [4, 0, 7, 3]]
-    priors = X(of=np.array([[np.ravel(boxes) / 8, [0.125, 0.125, 0.25, 0.25] * 5]], np.float32))
+    priors = X(
+        of=np.array([[np.array(boxes).ravel() / 8, [0.125, 0.125, 0.25, 0.25] * 5]], np.float32)
+    )
     for code in ("CORNER", "CENTER_SIZE"):
         yield layer(
             *(op, X((1, 20), between=(-0.25, 0.25)), X((1, 15), between=(0.1, 1)), priors),

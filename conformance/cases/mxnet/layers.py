@@ -147,7 +147,10 @@ def rnn(op: str) -> Iterator[Variant]:
         count = ways * gates[mode] * 3 * (5 + (layers - 1) * ways * 3 + layers * 5)
         states = [X((layers * ways, 2, 3), between=(-1, 1))] * (1 + (mode == "lstm"))
         yield node(
-            *(op, X((4, 2, 5)), C((count,), between=(-0.5, 0.5)), *states),
+            op,
+            X((4, 2, 5)),
+            C((count,), between=(-0.5, 0.5)),
+            *states,
             outputs=1 + len(states),
             state_size=3,
             num_layers=layers,
@@ -180,7 +183,11 @@ def suppression(op: str) -> Iterator[Variant]:
     boxes = [[0, 0, 4, 4], [0.5, 0, 4, 4], [0, 0.5, 4, 4], [4, 4, 8, 8], [4, 4, 8, 7], [4, 4, 0, 0]]
     classes = [[0, 0, 1, 2, 2, 0], [1, 0, 0, 0, 1, 0]]
     scores = [[0.5, 0.75, 0.625, 0.25, 0.125, 0.875], [0.5, 0, 0.5, 0.25, 0.375, -1]]
-    rows = X(of=np.dstack([classes, scores, [boxes, boxes]]).astype(np.float32))
+    rows = X(
+        of=np.dstack([np.array(part) for part in (classes, scores, [boxes, boxes])]).astype(
+            np.float32
+        )
+    )
     yield node(op, rows)
     yield node(op, rows, id_index=0, valid_thresh=0.01, overlap_thresh=0.45)
     yield node(op, rows, id_index=0, background_id=0, topk=2)

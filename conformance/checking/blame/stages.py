@@ -97,8 +97,8 @@ def stage_rows(device: Device, inputs: Mapping[str, Array]) -> list[StageRow]:
     def watch(trace: StageTrace) -> None:
         earlier = rows.get(id(trace.record))
         figures = trace.statistics().values()
-        lows = [figure.min for figure in figures] + [earlier and earlier.low]
-        highs = [figure.max for figure in figures] + [earlier and earlier.high]
+        lows = [figure.min for figure in figures] + [earlier.low if earlier else None]
+        highs = [figure.max for figure in figures] + [earlier.high if earlier else None]
         overflows = sum(
             int(np.count_nonzero(np.isinf(trace.outputs[role]) & np.isfinite(exact)))
             for role, exact in trace.unrounded.items()

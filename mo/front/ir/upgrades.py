@@ -11,7 +11,7 @@ from mo.errors import InvalidOp, Unsupported
 from mo.front.dialect import Translator
 from mo.front.idioms import adaptive_average, batch_norm
 from mo.front.ir.versions import IR, make, plain
-from mo.ir import DType, Value
+from mo.ir import DType, Op, Value
 from mo.ir.attributes import converter
 from mo.ir.shapes import axis_of
 
@@ -21,9 +21,11 @@ _STATE = "a model that keeps state between runs cannot be converted"
 IR.refused |= {"ReadValue": _STATE, "Assign": _STATE}
 
 # Older versions that our class includes.
-for _kind in (ops.ShapeOf, ops.TopK, ops.ShuffleChannels, ops.Gelu, ops.ScatterNDUpdate):
-    IR.op(_kind.ir_name, since=1)(plain(_kind))
-for _kind in (ops.GRUSequence, ops.RNNSequence, ops.ReorgYolo, ops.PSROIPooling):
+_INCLUDED: tuple[type[Op], ...] = (
+    *(ops.ShapeOf, ops.TopK, ops.ShuffleChannels, ops.Gelu, ops.ScatterNDUpdate),
+    *(ops.GRUSequence, ops.RNNSequence, ops.ReorgYolo, ops.PSROIPooling),
+)
+for _kind in _INCLUDED:
     IR.op(_kind.ir_name, since=1)(plain(_kind))
 IR.op("NonMaxSuppression", since=1)(plain(ops.NonMaxSuppression))
 IR.op("Xor", since=1)(plain(ops.LogicalXor))

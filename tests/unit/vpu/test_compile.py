@@ -271,9 +271,9 @@ def test_a_free_dimension_is_refused_with_the_option_to_use():
 
 @both
 def test_a_model_beyond_the_devices_memory_is_refused_with_both_figures(hw):
-    body = f"c = {CONV}(x, w) y = GlobalMaxPool(c)"
-    model = model_of(body, (1, 3, 4096, 4096), w=weights(64, 3))
-    with pytest.raises(Unsupported, match=r"needs 2,\d\d\d MiB .* has 512 MiB"):
+    # Each tensor is within the limit for one, but three of them are live at once.
+    model = model_of("a = Tanh(x) b = Sigmoid(x) y = Add(a, b)", (1, 100, 1024, 1024))
+    with pytest.raises(Unsupported, match=r"needs 1,\d\d\d MiB .* has 512 MiB"):
         vpu.compile_model(model, hw=hw)
 
 
