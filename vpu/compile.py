@@ -63,6 +63,7 @@ def build(
     from mo.convert import convert_model
     from mo.interpret import wanted_inputs
     from vpu.compiler import compile_graph
+    from vpu.compiler.casts import inexact_casts
 
     if repair and inputs is None:
         raise ModelError("a repair needs data to measure ranges on", hint="--inputs DATA")
@@ -73,7 +74,7 @@ def build(
     if repair and inputs is not None:
         loaders = sample_loaders(inputs, wanted_inputs(graph), bgr).values()
         compilation = _repaired(graph, compilation, settings, [load().inputs for load in loaders])
-    for loss in compilation.losses:
+    for loss in (*compilation.losses, *inexact_casts(graph)):
         notice(str(loss))
     return compilation
 

@@ -11,11 +11,21 @@ import numpy as np
 
 from mo import ops
 from mo.ir import DType, Node, Op, Value
+from mo.ir.shapes import axis_of
 from mo.rewrite import VALUES, Declined, Rewriter, rule
 from mo.target.patterns import Fixed, Where, none_empty, on_floats, on_integers, unless
-from mo.target.phrases import MOST_SCRATCH, dims, is_non_negative, negated, non_negative
+from mo.target.phrases import (
+    MOST_SCRATCH,
+    as_index,
+    dims,
+    extreme,
+    is_non_negative,
+    negated,
+    non_negative,
+)
 
 _HIGHEST_POWER = 30  # 2 ** 31 no longer fits
+_MOST_ROUNDS = 128  # of seven stages each
 
 _LOGICAL: dict[type[Op], type[Op]] = {
     ops.BitwiseAnd: ops.LogicalAnd,
@@ -80,6 +90,33 @@ def integer_matmul_as_sum(b: Rewriter, op: ops.MatMul, left: Value, right: Value
     if min(left.rank, right.rank) > 1:
         rows, columns = b.unsqueeze(rows, [left.rank - 1]), b.unsqueeze(columns, [right.rank - 2])
     return b.reduce(ops.ReduceSum, b.mul(rows, columns), [-1])
+
+
+def _has_few_rounds(op: ops.TopK, x: Value, k: Value) -> bool:
+    return k.known is not None and k.ints()[0] <= _MOST_ROUNDS
+
+
+@rule(Fixed(ops.TopK, "x k", on_integers, _has_few_rounds), keeps=VALUES)
+def integer_top_k_by_rounds(b: Rewriter, op: ops.TopK, x: Value, k: Value) -> tuple[Value, Value]:
+    """The TopK stage compares in FP16. Each round takes the first best of what is left."""
+    axis = axis_of(op.axis, x.rank)
+    size, largest = dims(x)[axis], op.mode == "max"
+    places = b.per_channel(b.const(np.arange(size), DType.i32), x.rank, axis)
+    numbers, worst = as_index(b, x), extreme(x.dtype, highest=not largest)
+    free = places  # with `size` in the place of whatever is taken
+    found: list[Value] = []
+    for _ in range(min(k.ints()[0], size)):
+        if found:
+            is_taken = b(ops.Equal(), places, found[-1])
+            numbers, free = b.select(is_taken, worst, numbers), b.select(is_taken, size, free)
+        best = b.reduce(ops.ReduceMax if largest else ops.ReduceMin, numbers, [axis], True)
+        candidates = b.select(b(ops.Equal(), numbers, best), free, size)
+        found.append(b.reduce(ops.ReduceMin, candidates, [axis], True))
+    indices = b.concat(found, axis)
+    if op.sort == "index":
+        indices = b.node(op.replace(mode="min", sort="value"), indices, k).outputs[0]
+    values = b(ops.GatherElements(axis=axis), x, non_negative(b, indices))
+    return values, b.convert(indices, op.index_element_type)
 
 
 @rule(
@@ -156,6 +193,7 @@ RULES = (
     signed_division_by_magnitudes,
     integer_power_as_products,
     integer_matmul_as_sum,
+    integer_top_k_by_rounds,
     bitwise_as_logic,
     truth_as_comparison,
 )

@@ -68,6 +68,8 @@ def unknown_forms(record: Record) -> Iterator[str]:
         yield from _engine_hazards(stage, record)
     if isinstance(stage, sequence.LSTMCell) and min(stage.steps, stage.batch) > 1:
         yield "no parameter says whether steps or batch is the outer axis; a device may differ"
+    if isinstance(stage, detection.StaticShapeNMS) and stage.center_boxes:
+        yield "only boxes given by their corners have been checked against a reference"
     resampling = isinstance(stage, movement.Resample) and (stage.coordinates, stage.nearest)
     if resampling and resampling not in _KNOWN_RESAMPLING:
         yield "the firmware may ignore this pair of coordinate and rounding modes"

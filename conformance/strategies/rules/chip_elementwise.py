@@ -195,6 +195,18 @@ def integer_matmul(g: Drawing) -> Value:
     return matrices(g, g.shape(0, 2), DType.i32)
 
 
+@cases_for(integers.integer_top_k_by_rounds)
+def integer_top_k(g: Drawing) -> list[Value]:
+    x = g.input(g.shape(1), g.pick(DType.i32, DType.u8, DType.i8))
+    op = ops.TopK(
+        axis=g.integer(-x.rank, x.rank - 1),
+        mode=g.pick("max", "min"),
+        sort=g.pick("value", "index"),
+        index_element_type=g.pick(DType.i32, DType.i64),
+    )
+    return list(g.node(op, x, g.integer(1, 4)).outputs)
+
+
 @cases_for(integers.bitwise_as_logic)
 def bitwise(g: Drawing) -> Value:
     if g.flag():

@@ -5,6 +5,7 @@ from vpu.compiler.lower import (  # noqa: F401
     detection,
     dynamic,
     elementwise,
+    guards,
     layers,
     loops,
     movement,

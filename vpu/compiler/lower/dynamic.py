@@ -20,13 +20,16 @@ from vpu.compiler.program import S32, Crop, Operation, Reshape, Shape, Tensor, T
 from vpu.compiler.sequencer import integers, with_size
 from vpu.compiler.traits import NMS_BOXES_IN_A_SLICE
 from vpu.stages import movement as stages
+from vpu.stages.convolution import GEMM
 from vpu.stages.detection import StaticShapeNMS
-from vpu.stages.elementwise import Max, Prod, Sum
+from vpu.stages.elementwise import Equal, Max, Min, Prod, Select, Sum
 
 #: A fixed size, or an axis of a tensor.
 Size: TypeAlias = int | tuple[Tensor, int]
 
 _MONOTONE = (ops.Convert, ops.Add, ops.Multiply, ops.Maximum, ops.Minimum)
+# Times a box's centre and size, this gives its corners.
+_TO_CORNERS = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2))
 
 
 def _sizes(b: Lowering, x: Tensor) -> Tensor:
@@ -66,21 +69,32 @@ def _axes(x: Tensor) -> list[Size]:
     return [(x, axis) for axis in range(x.rank)]
 
 
-def broadcast_dims(b: Lowering, operands: Sequence[Tensor], rank: int) -> Tensor | None:
+def broadcast_bound(*shapes: Shape) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise Unsupported("its operands' run-time shapes have different upper bounds") from None
+
+
+def broadcast_dims(b: Lowering, operands: Sequence[Tensor], bound: Shape) -> Tensor | None:
     """The run-time dims of an element-wise result, if it has any."""
     dynamic = [x for x in operands if x.dims is not None]
     if not dynamic:
         return None
-    shape = np.broadcast_shapes(*(x.shape for x in operands))
-    require(all(x.rank == rank for x in dynamic), "it broadcasts a run-time shape to a higher rank")
-    if all(x.dims is dynamic[0].dims and x.shape == shape for x in dynamic):
-        return dynamic[0].dims
-    # An axis whose bound is 1 stretches, so it has no say.
-    sizes = integers(0 if any(x.shape[a] == n for x in dynamic) else n for a, n in enumerate(shape))
-    for x in dynamic:
-        counted = integers(own == whole for own, whole in zip(x.shape, shape, strict=True))
-        sizes = b(Max(), b(Prod(), _sizes(b, x), counted), sizes)
-    return _dims(b, sizes)
+    is_widest = all(x.rank == len(bound) for x in dynamic)
+    require(is_widest, "it broadcasts a run-time shape to a higher rank")
+    first = dynamic[0]
+    sizes = _sizes(b, first)
+    for x in operands:
+        if x.dims is not first.dims and (x.dims is not None or x.size > 1):
+            own = _sizes(b, x) if x.dims else integers((1,) * (first.rank - x.rank) + x.shape)
+            sizes = _stretched(b, sizes, own)
+    return first.dims if sizes is _sizes(b, first) else _dims(b, sizes)
+
+
+def _stretched(b: Lowering, sizes: Tensor, others: Tensor) -> Tensor:
+    """Two shapes broadcast together. Not their maximum, since 1 also stretches to 0."""
+    return b(Select(), b(Equal(), sizes, integers([1])), others, sizes)
 
 
 def _upper_bound(b: Lowering, value: Value) -> Array:
@@ -123,7 +137,10 @@ def non_max_suppression(b: Lowering, op: ops.NonMaxSuppression, node: Node) -> l
     most = count if limits[0].data is None else max(int(limits[0].data[0]), 1)
     indices, sizes = Tensor((batch * classes * most, 3), S32), Tensor((2,), S32)
     scratch = 28 * count + 128 if count > NMS_BOXES_IN_A_SLICE else 0
-    stage = StaticShapeNMS(op.box_encoding == "center", bool(scratch))
+    if op.box_encoding == "center":  # only corners have been checked against a reference
+        corners = b(GEMM(), b.reshape(boxes, (batch * count, 4)), constant(_TO_CORNERS))
+        boxes = b.reshape(corners, boxes.shape)
+    stage = StaticShapeNMS(center_boxes=False, has_tmp=bool(scratch))
     b.step(stage, [boxes, scores, *limits], [indices, sizes], scratch)
     indices.dims = _dims(b, sizes)
     return [indices, None, b.part(sizes, 0, 0)]
@@ -197,25 +214,43 @@ def gather(b: Lowering, op: ops.Gather, node: Node) -> Tensor:
     return _picked(b, Reshape(), [y], [size for at, size in enumerate(_axes(y)) if at != axis])
 
 
+@lowers_dynamic(ops.GatherND)
+def gather_nd(b: Lowering, op: ops.GatherND, node: Node) -> Tensor:
+    require(op.batch_dims == 0, "the chip's GatherND has no batch axes")
+    x, indices = b.get(node.inputs[0]), b.get(node.inputs[1])
+    depth = node.inputs[1].shape[-1]
+    require(depth is not None and indices.rank > 1, "it needs rows of indices, of a fixed length")
+    counts_back = indices.data is not None and (indices.data < 0).any()
+    require(not counts_back, "it counts back from a run-time size")
+    return _picked(b, stages.GatherND(), [x, indices], [*_axes(indices)[:-1], *_axes(x)[depth:]])
+
+
 @lowers_dynamic(ops.Slice)
 def slice_(b: Lowering, op: ops.Slice, node: Node) -> Tensor:
     x = b.get(node.inputs[0])
-    ranges, shape = ranges_of(node, x.shape), _axes(x)
-    for axis, taken in enumerate(ranges):
-        if taken != range(x.shape[axis]):
-            fixed = node.inputs[0].shape[axis] is not None and taken.step == 1
-            require(fixed, "with a run-time shape, it can only crop the axes that are fixed")
-            shape[axis] = len(taken)
-    return _picked(b, Crop(tuple(taken.start for taken in ranges)), [x], shape)
+    ranges = ranges_of(node, x.shape)
+    slices = ops.Slice.index(x.rank, *(bound.data for bound in node.inputs[1:]))
+    for size, bound, taken, item in zip(node.inputs[0].shape, x.shape, ranges, slices, strict=True):
+        if taken != range(bound):
+            from_front = size is not None or min(item.start, item.stop) >= 0
+            require(from_front, "it counts back from a run-time size")
+            require(taken and taken.step == 1, "with a run-time shape, it can only crop")
+    starts, most = tuple(taken.start for taken in ranges), tuple(map(len, ranges))
+    left = _sizes(b, x)
+    if any(starts):
+        left = b(Max(), b(Sum(), left, integers(-start for start in starts)), integers([0]))
+    return _made(b, Crop(starts), [x], most, b(Min(), left, integers(most)))
 
 
 @lowers_dynamic(ops.Broadcast)
 def broadcast(b: Lowering, op: ops.Broadcast, node: Node) -> Tensor:
     x, shape = b.get(node.inputs[0]), b.get(node.inputs[1])
-    require(x.dims is None and x.rank <= shape.size, "it broadcasts a run-time shape")
-    own = (1,) * (shape.size - x.rank) + x.shape
-    bound = np.maximum(_upper_bound(b, node.inputs[1]), own)
-    stretched = b(Prod(), shape, integers(size == 1 for size in own))
-    sizes = b(Sum(), stretched, integers(0 if size == 1 else size for size in own))
+    require(x.rank <= shape.size, "its shape has fewer axes than its data")
+    extra = (1,) * (shape.size - x.rank)
+    own = integers(extra + x.shape) if x.dims is None else _sizes(b, x)
+    if own.size < shape.size:
+        own = b.concat([integers(extra), own], 0)
+    bound = np.maximum(_upper_bound(b, node.inputs[1]), extra + x.shape)
+    sizes = _stretched(b, shape, own)
     stage = stages.Broadcast(stages.BroadcastMode.BIDIRECTIONAL)
     return _made(b, stage, [x, shape], tuple(bound.tolist()), sizes)

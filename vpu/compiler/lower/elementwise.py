@@ -11,7 +11,8 @@ from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.blob import DataType
 from vpu.compiler.fuse import channel_axis
 from vpu.compiler.lower.context import Lowering, lowers, require, scalar
-from vpu.compiler.lower.dynamic import broadcast_dims
+from vpu.compiler.lower.dynamic import broadcast_bound, broadcast_dims
+from vpu.compiler.lower.guards import multiplicand, reciprocal
 from vpu.compiler.program import FP16, S32, Tensor, constant
 from vpu.compiler.sequencer import integers
 from vpu.stages import Stage
@@ -24,7 +25,6 @@ _PLAIN: dict[type[Op], Stage] = {
     ops.Tanh: act.Tanh(),
     ops.Erf: act.Erf(),
     ops.Exp: act.Exp(),
-    ops.Log: act.Log(),
     ops.HSwish: act.HSwish(),
     ops.Mish: act.Mish(),
     ops.SoftPlus: act.SoftPlus(),
@@ -48,8 +48,8 @@ def combine(
     b: Lowering, stage: eltwise.Eltwise, *operands: Tensor, dtype: DataType | None = None
 ) -> Tensor:
     """An element-wise stage. Operands of a lower rank get leading axes of size 1."""
-    shape = np.broadcast_shapes(*(x.shape for x in operands))
-    dims = broadcast_dims(b, operands, len(shape))
+    shape = broadcast_bound(*(x.shape for x in operands))
+    dims = broadcast_dims(b, operands, shape)
     aligned = [b.reshape(x, (1,) * (len(shape) - x.rank) + x.shape) for x in operands]
     y = b(stage, *aligned, shape=shape, dtype=dtype)
     y.dims = dims
@@ -185,13 +185,23 @@ def pow_(b: Lowering, op: ops.Pow, node: Node) -> Tensor:
     return combine(b, eltwise.Pow(), x, y)
 
 
-@lowers(ops.Negative, ops.Add, ops.Subtract, ops.Multiply)
+@lowers(ops.Negative, ops.Add, ops.Subtract)
 def arithmetic(b: Lowering, op: Op, node: Node) -> Tensor:
     *first, last = _operands(b, node)
     result = negate(b, last) if isinstance(op, ops.Negative | ops.Subtract) else last
     if first:
-        result = (multiply if isinstance(op, ops.Multiply) else add)(b, first[0], result)
+        result = add(b, first[0], result)
     return _in_own_type(b, result, node.outputs[0].dtype)
+
+
+@lowers(ops.Multiply)
+def product(b: Lowering, op: ops.Multiply, node: Node) -> Tensor:
+    x, y = (multiplicand(b, value) for value in node.inputs)
+    x, y = (y, x) if x.data is not None else (x, y)
+    # In a vector for features on unlike scales, the least factor matters as much as the largest.
+    if x.dtype is FP16 and y.data is not None and y.size == max(y.shape):
+        return _times_constant(b, x, y.data)
+    return _in_own_type(b, multiply(b, x, y), node.outputs[0].dtype)
 
 
 @lowers(ops.Divide)
@@ -200,16 +210,15 @@ def divide(b: Lowering, op: ops.Divide, node: Node) -> Tensor:
     if x.dtype is S32:  # `legalise` has seen to it that neither is negative
         return combine(b, eltwise.Div(), x, y)
     if y.data is not None:
-        return _over_constant(b, x, y.data)
+        with np.errstate(divide="ignore"):
+            return _times_constant(b, x, 1 / y.data.astype(np.float64))
     if (numerator := _single(x, y)) and abs(numerator) > 1 / _FP32_MAX:
         return b(act.Power(scale=1 / numerator, power=-1), y)
-    return multiply(b, x, b(act.Power(power=-1), y))
+    return multiply(b, x, reciprocal(b, node.inputs[1]))
 
 
-def _over_constant(b: Lowering, x: Tensor, divisor: Array) -> Tensor:
-    """A product with the reciprocal, or two with its halves where FP16 cannot hold it."""
-    with np.errstate(divide="ignore"):
-        factor = 1 / divisor.astype(np.float64)
+def _times_constant(b: Lowering, x: Tensor, factor: Array) -> Tensor:
+    """A product, or two with the factor's halves where FP16 cannot hold it."""
     size = np.where(np.isfinite(factor) & (factor != 0), np.abs(factor), 1)
     if size.size > 1 and (size.min() < FP16_MIN_NORMAL or size.max() > FP16_MAX):
         half = np.exp2(np.round(np.log2(size) / 2))

@@ -1,0 +1,55 @@
+"""What exported detectors do with the rows that NonMaxSuppression and NonZero select."""
+
+import numpy as np
+import pytest
+
+import vpu
+from mo.errors import Refusal
+from tests.compiling import checked, model_of
+from tests.models import noise
+from vpu.blob.forms import unknown_forms
+from vpu.blob.model import Record
+
+SCORES = np.random.default_rng(0).permutation(24).reshape(1, 2, 12).astype(np.float32) / 32
+BOXES = np.random.default_rng(1).integers(1, 9, (1, 12, 4)).astype(np.float32)
+NMS = "i = NonMaxSuppression<center_point_box={}>(boxes, x, most, iou, least)"
+
+
+def detector(tail, least, centres=0, **constants):
+    limits = {"most": [8], "iou": np.float32([0.31]), "least": np.float32([least])}
+    body = f"{NMS.format(centres)} {tail}"
+    return model_of(body, SCORES.shape, boxes=BOXES, **limits, **constants)
+
+
+@pytest.mark.parametrize("least", [0.1, 0.7, 0.9], ids=["many", "one", "none"])
+@pytest.mark.parametrize(
+    ("tail", "constants"),
+    [
+        ("y = GatherND(x, i)", {}),
+        ("r = Gather<axis=1>(i, c) y = GatherND(boxes, r)", {"c": [0, 2]}),
+        ("r = Slice(i, a, z) y = Cast<to=1>(r)", {"a": [0], "z": [5]}),
+        ("r = Slice(i, a, z) y = Cast<to=1>(r)", {"a": [2, 1], "z": [99, 3]}),
+        ("r = Add(i, c) y = Cast<to=1>(r)", {"c": [1, 2, 3]}),
+    ],
+)
+def test_selected_rows_are_gathered_and_cut(tail, constants, least):
+    checked(detector(tail, least, **constants), SCORES)
+
+
+def test_boxes_given_by_their_centres_become_corners():
+    blob = checked(detector("y = Cast<to=1>(i)", 0.1, centres=1), SCORES)
+    (record,) = (record for record in blob.records if record.stage.name == "StaticShapeNMS")
+    centred = Record(record.stage.replace(center_boxes=True), record.buffers)
+    assert "corners" in "".join(unknown_forms(centred))
+
+
+def test_a_selection_of_one_stretches_to_a_fixed_size():
+    x = np.array([0, 1, 0], np.float32)
+    model = model_of("i = NonZero(x) f = Cast<to=1>(i) y = Add(f, c)", x.shape, c=noise(3))
+    checked(model, x)
+
+
+def test_selections_with_other_bounds_are_refused():
+    body = "c = Concat<axis=0>(x, x) i = NonZero(x) j = NonZero(c) s = Add(i, j) y = Cast<to=1>(s)"
+    with pytest.raises(Refusal, match="different upper bounds"):
+        vpu.compile_model(model_of(body, (3,)))
