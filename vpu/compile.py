@@ -73,7 +73,9 @@ def build(
     compilation = compile_graph(graph, settings)
     if repair and inputs is not None:
         loaders = sample_loaders(inputs, wanted_inputs(graph), bgr).values()
-        compilation = _repaired(graph, compilation, settings, [load().inputs for load in loaders])
+        samples = [load().inputs for load in loaders]
+        if (repaired := _repaired(graph, compilation, settings, samples)) is not None:
+            graph, compilation = repaired, compile_graph(repaired, settings)
     for loss in (*compilation.losses, *inexact_casts(graph)):
         notice(str(loss))
     return compilation
@@ -81,10 +83,10 @@ def build(
 
 def _repaired(
     graph: Graph, plain: "Compilation", settings: "Settings", samples: list[dict[str, Array]]
-) -> "Compilation":
+) -> Graph | None:
     from vpu.compiler import compile_graph
     from vpu.repair import repair
 
     result = repair(graph, samples, lambda g: compile_graph(g, settings).blob, blob=plain.blob)
     notice(result.summary())
-    return compile_graph(result.graph, settings) if result.changes else plain
+    return result.graph if result.changes else None

@@ -15,11 +15,14 @@ def inexact_casts(graph: Graph) -> Iterator[str]:
         if not isinstance(node.op, ops.Convert):
             continue
         x, y = node.inputs[0], node.outputs[0]
-        length = made.get(x, 0) if y.dtype.is_float else used.get(y, 0) if x.dtype.is_float else 0
+        if y.dtype.is_float:
+            length, remedy = made.get(x, 0), "--repair, or keep them as integers in the model"
+        else:
+            length, remedy = used.get(y, 0) if x.dtype.is_float else 0, "giving them as integers"
         if length - 1 > FP16_EXACT_INTEGERS:
             yield (
                 f"{quoted([node.origin.name])} holds positions up to {length - 1} as floats, "
-                f"and FP16 rounds those over {FP16_EXACT_INTEGERS}: keep them as integers"
+                f"and FP16 rounds those over {FP16_EXACT_INTEGERS}; try {remedy}"
             )
 
 

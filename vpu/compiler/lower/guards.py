@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mo import ops
 from mo.ir import Node, Value
-from mo.ir.types import FP16_MAX, FP16_TINY
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.compiler.lower.context import Lowering, lowers
 from vpu.compiler.program import Tensor
 from vpu.stages.activation import Clamp, Log, Power, Relu
@@ -39,7 +39,7 @@ def _guard_of(value: Value) -> _Guard | None:
         x, number = sorted(operands, key=lambda operand: operand.known is not None)
         if number.known is not None and number.known.size == 1 and number.rank <= x.rank:
             guard = _Guard(x, float(number.known.item()), is_added=isinstance(op, ops.Add))
-    return guard if guard is not None and 0 < guard.epsilon < FP16_TINY else None
+    return guard if guard is not None and 0 < guard.epsilon < FP16_MIN_NORMAL else None
 
 
 @lowers(ops.Log)
@@ -52,7 +52,7 @@ def logarithm(b: Lowering, op: ops.Log, node: Node) -> Tensor:
         bounds = Clamp(math.log(guard.epsilon), math.log(max(guard.limit, guard.epsilon)))
         return b(bounds, b(Log(), b(Relu(), x)))
     # The stage that adds also takes a root, which is large enough to be stored.
-    degree = math.ceil(math.log(guard.epsilon, FP16_TINY))
+    degree = math.ceil(math.log(guard.epsilon, FP16_MIN_NORMAL))
     root = b(Power(guard.epsilon, guard.scale, 1 / degree), x)
     return b(Power(scale=degree), b(Log(), root))
 
@@ -68,7 +68,9 @@ def _is_power_of_guard(value: Value, sign: int) -> bool:
     op = value.op
     if not (isinstance(op, ops.Power) and op.power * sign > 0):
         return False
-    return 0 < op.shift < FP16_TINY if op.shift else _guard_of(value.node.inputs[0]) is not None
+    return (
+        0 < op.shift < FP16_MIN_NORMAL if op.shift else _guard_of(value.node.inputs[0]) is not None
+    )
 
 
 def reciprocal(b: Lowering, value: Value) -> Tensor:
