@@ -14,6 +14,7 @@ from mo.ir import Array, Dim, DType, Shape
 from mo.options import Options
 
 _GROUP = r"[\[(][^\[\]()]*[\])]"
+_BRACKETS = (("[", "]"), ("(", ")"))
 _ITEM = re.compile(r"(?:\([^()]*\)|\[[^\[\]]*\]|[^,])+")
 _INPUT = re.compile(
     r"(?P<name>.*?)\s*(?:\{(?P<early>\w+)\})?(?P<shape>\[[^\[\]]*\]|\([-\d?., ]*\))?"
@@ -99,7 +100,11 @@ def _groups(given: Any) -> list[Any]:
 
 
 def _words(group: Any) -> list[Any]:
-    return re.findall(r"[^\s,\[\]()]+", group) if isinstance(group, str) else items(group)
+    if not isinstance(group, str):
+        return items(group)
+    if any(group.count(opening) != group.count(closing) for opening, closing in _BRACKETS):
+        raise ModelError(f'"{group}" lacks a bracket', hint="quotes around a list with spaces")
+    return re.findall(r"[^\s,\[\]()]+", group)
 
 
 def _shape(group: Any, flag: str) -> Shape:

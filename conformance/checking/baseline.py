@@ -70,7 +70,7 @@ def _read(path: StrPath) -> Snapshot:
         raise ModelError(f"{path}: this is not a baseline", hint="another path")
     if stored.get("version") != VERSION:
         message = (
-            f"{path}: this baseline has version {stored.get('version')}, and we read {VERSION}"
+            f"{path}: this baseline has version {stored.get('version')!r}, and we read {VERSION}"
         )
         raise ModelError(message, hint=f"a newer mo-vpu, or {hint}")
     for key in ("errors", "memory", "warnings", "graph", "stages"):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mo import ops
-from mo.errors import ModelError, TooLarge
+from mo.errors import ModelError, TooLarge, quoted
 from mo.formats.tensors import Data, Sample, Wanted, conform, sample_loaders
 from mo.ir import Array, DType, Graph, Value
-from mo.ir.limits import MAX_DRAWN
+from mo.ir.limits import MAX_DRAWN, extent
 from mo.ir.types import shape_text
 
 Draw: TypeAlias = Callable[[np.random.Generator, tuple[int, ...]], Array]
@@ -70,11 +70,13 @@ def generated_cases(
     elif any(isinstance(node.op, ops.TopK) for node in graph.nodes):
         draws["a ramp from 0 to 1"] = _ramp
     shapes = {name: _fixed_shape(name, want.shape or ()) for name, want in wanted.items()}
-    if (size := sum(map(math.prod, shapes.values()))) > MAX_DRAWN:
-        raise TooLarge(
-            f"the inputs are too large to draw: {size:,} elements; the limit is {MAX_DRAWN:,}",
-            hint="--inputs DATA, or smaller input shapes",
-        )
+    for edges in (graph.inputs, graph.outputs):
+        if (size := sum(extent(value.shape) for value in edges.values())) > MAX_DRAWN:
+            raise TooLarge(
+                f"{quoted(edges)}: {size:,} elements are too many to try several ranges on; "
+                f"the limit is {MAX_DRAWN:,}",
+                hint="--inputs DATA, or smaller input shapes",
+            )
 
     def make(seed: int, label: str) -> Sample:
         random = np.random.default_rng(seed)

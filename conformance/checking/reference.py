@@ -1,5 +1,6 @@
 """What the original model computes, by the best witness there is."""
 
+import contextlib
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -44,12 +45,13 @@ class Original:
         return model if isinstance(model, bytes) else bytes(model.SerializeToString())
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        try:
+        sizes = {array.shape[:1] for array in inputs.values()}
+        if len(sizes) != 1 or sizes <= {(), (0,), (1,)}:
             return self._run(inputs)
-        except JudgeRefused:
-            sizes = {array.shape[:1] for array in inputs.values()}
-            if len(sizes) != 1 or sizes <= {(), (0,), (1,)}:
-                raise
+        with contextlib.suppress(JudgeRefused):
+            together = self._run(inputs)
+            if not self._has_merged_items(together):
+                return together
         # The exporter baked a batch of one in, so the original sees the items one by one.
         ((count,),) = sizes
         items = [self._run({n: x[i : i + 1] for n, x in inputs.items()}) for i in range(count)]
@@ -57,6 +59,13 @@ class Original:
             name: np.concatenate([item[name] for item in items]) if first.ndim else first
             for name, first in items[0].items()
         }
+
+    def _has_merged_items(self, outputs: Mapping[str, Array]) -> bool:
+        """As a Reshape to [1, -1] does, where the converter keeps them apart."""
+        return any(
+            outputs[name].shape[:1] == (1,) and value.shape[:1] not in ((1,), (None,), ())
+            for name, value in self.graph.outputs.items()
+        )
 
     def _run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         feeds = {self._inputs[name]: array for name, array in inputs.items()} | self._frozen

@@ -76,7 +76,7 @@ def guarding(outputs: Iterable[StrPath | None]) -> Iterator[None]:
 def replacing(*paths: StrPath) -> Iterator[list[BinaryIO]]:
     """Open files that take the place of `paths` only if the block ends without an error."""
     targets = [Path(path) for path in paths]
-    drafts = [path.with_name(f".{path.name[:100]}.{os.getpid()}.part") for path in targets]
+    drafts = [path.parent / f".mo-vpu.{os.urandom(6).hex()}.part" for path in targets]
     made_folders: list[Path] = []
     try:
         with contextlib.ExitStack() as stack:

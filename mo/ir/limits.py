@@ -11,7 +11,8 @@ from mo.ir.types import Shape, TensorType, shape_text
 MAX_RANK = 32
 MAX_DECLARED = 1 << 36  # elements of a tensor that is only described
 MAX_ELEMENTS = 1 << 28  # of one that has to be made, and on one axis of any
-MAX_DRAWN = 1 << 25  # of the inputs that a check makes up; a 4K picture has three quarters
+MAX_DRAWN = 1 << 25  # of the inputs, or outputs, of a check with no data; more than a 4K picture
+MAX_WINDOW = 1 << 20  # elements that a kernel spans, if its image has fewer
 MAX_NESTING = 32  # of functions and bodies
 MAX_RESULTS = 1 << 16  # of one node
 MAX_NODES = 250_000  # that one pass may build, besides 200 for each node that it is given
@@ -41,6 +42,13 @@ def check_storable(shape: Shape, largest_source: int = 0) -> None:
             f"a tensor of shape {shape_text(shape)} is too large to hold: "
             f"the limit is {MAX_ELEMENTS:,} elements",
             hint=SMALLER,
+        )
+
+
+def check_window(span: Shape, image: Shape) -> None:
+    if extent(span) > max(MAX_WINDOW, extent(image)):
+        raise TooLarge(
+            f"a window of {shape_text(span)} is too large: the limit is {MAX_WINDOW:,} elements"
         )
 
 
@@ -90,7 +98,7 @@ _loop_budget: contextvars.ContextVar[Budget] = contextvars.ContextVar("loop_budg
 def loop_budget(is_folding: bool = False) -> Iterator[Budget]:
     """The outermost one holds for all loops inside it."""
     steps = MAX_FOLDED_LOOP_STEPS if is_folding else MAX_LOOP_STEPS
-    budget = _loop_budget.get(Budget(steps, "the loop has not ended after running {:,} nodes"))
+    budget = _loop_budget.get(Budget(steps, "the loop does not end within {:,} steps"))
     token = _loop_budget.set(budget)
     try:
         yield budget

@@ -11,11 +11,13 @@ from typing import ClassVar, Literal, TypeAlias
 import numpy as np
 
 from mo.errors import InvalidOp
-from mo.ir import Array, Dim, Op, TensorType, Value
+from mo.ir import Array, Dim, Op, TensorType, Value, limits
 from mo.ir.shapes import require_rank, same_dtype
 from mo.ir.types import Shape, shape_text
 
 __all__ = ["GRUCell", "GRUSequence", "LSTMCell", "LSTMSequence", "RNNCell", "RNNSequence"]
+
+_NODES_IN_A_STEP = 5  # what it counts as, against the limit on loops
 
 Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
 
@@ -93,6 +95,8 @@ class Unrolled(Recurrent):
 
     def evaluate(self, x: Array, *rest: Array) -> tuple[Array, ...]:
         *initial, lengths, w, r, bias = rest
+        with limits.loop_budget() as budget:
+            budget.spend(_NODES_IN_A_STEP * len(w) * x.shape[1])
         every = np.zeros((len(x), len(w), x.shape[1], self.hidden_size), x.dtype)
         last = [state.copy() for state in initial]
         for way in range(len(w)):

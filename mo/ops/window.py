@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from mo.errors import InvalidOp
-from mo.ir import Array, Dim, Op, Shape, TensorType, Value
+from mo.ir import Array, Dim, Op, Shape, TensorType, Value, limits
 
 #: A numpy index of the last axes.
 Index: TypeAlias = tuple[EllipsisType | slice, ...]
@@ -49,7 +49,9 @@ class Window(NamedTuple):
         if not any(self.pads_begin) and not any(ends):
             return x
         sizes = map(sum, zip(self.pads_begin, self.input, ends, strict=True))
-        result = np.full((*x.shape[: -len(ends)], *sizes), fill, x.dtype)
+        shape = (*x.shape[: -len(ends)], *sizes)
+        limits.check_storable(shape, 2 * x.size)
+        result = np.full(shape, fill, x.dtype)
         result[self.interior()] = x
         return result
 
@@ -105,6 +107,7 @@ class Sliding(Op):
             raise InvalidOp("the kernel, strides and dilations must be positive")
         if min(*self.pads_begin, *self.pads_end) < 0:
             raise InvalidOp("the pads must not be negative")
+        limits.check_window(tuple(map(extent, (n or 1 for n in kernel), dilations)), x.shape[2:])
 
     def _pads(self, axis: int, size: int, span: int) -> tuple[int, int]:
         if self.auto_pad == "explicit":

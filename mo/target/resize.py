@@ -7,6 +7,7 @@ import numpy as np
 
 from mo import ops
 from mo.ir import Array, Node, Value
+from mo.ir.limits import check_storable
 from mo.ir.shapes import axes_of
 from mo.rewrite import ROUNDING, Rewriter, rule
 from mo.target.patterns import Fixed, unless
@@ -39,12 +40,18 @@ class _Stretch(NamedTuple):
 
     def weights(self, op: ops.Interpolate, widened: bool = False) -> Array:
         """Of each source in each result, as [length, size]."""
+        check_storable((self.length, self.size))
         if op.mode == "nearest":
-            return np.eye(self.size)[op.nearest_sources(*self)]
+            return _picking(op.nearest_sources(*self), self.size)
         sources, weights = op.taps(*self, widened)
         matrix = np.zeros((self.length, self.size))
         np.add.at(matrix, (np.arange(self.length), sources), weights)
         return matrix
+
+
+def _picking(sources: Array, size: int) -> Array:
+    """The weights that take one source for each result."""
+    return np.equal.outer(sources, np.arange(size)).astype(np.float64)
 
 
 def _stretches(op: ops.Interpolate, x: Value, *targets: Value) -> dict[int, _Stretch]:
@@ -117,7 +124,7 @@ def resize_in_stage_forms(b: Rewriter, node: Node, op: ops.Interpolate, x: Value
         ):
             return by_stage(b, mode, x, dims(node.outputs[0])[-2:])
     for axis, matrix in weights.items():
-        if np.array_equal(matrix, np.eye(dims(x)[axis])[matrix.argmax(1)]):
+        if np.array_equal(matrix, _picking(matrix.argmax(1), dims(x)[axis])):
             x = take(b, x, axis, matrix.argmax(1))
         else:
             x = along_axis(b, x, axis, matrix)

@@ -119,6 +119,7 @@ def test_all_unsupported_ops_are_listed(refusal, command):
     [
         ("--input_shape [1,8,8,3]", 'Conv "y_node"'),
         ("--input_shape [1,3,2,2]", 'Conv "y_node"'),
+        ("--input_shape [1,3,8,8", "lacks a bracket"),
         ("--input image", 'one of "x", "y"'),
         ("--output logits", 'one of "x", "y"'),
         ("--mean_values image[1,2,3]", 'one of "x"'),
@@ -174,6 +175,11 @@ def test_a_read_only_folder_is_refused_before_any_work(refusal, monkeypatch, com
 def test_a_file_in_place_of_the_folder(refusal, command):
     Path("out").touch()
     assert "out is not a folder" in refusal(COMMANDS[command])
+
+
+@pytest.mark.parametrize("line", ["vpu compile m.onnx -o .", "conformance check m.onnx --json ."])
+def test_a_folder_in_place_of_the_file(refusal, line):
+    assert "it is a folder" in refusal(line)
 
 
 @with_outputs

@@ -66,6 +66,7 @@ def test_a_huge_tensor_can_be_described_but_not_held(huge, tmp_path):
     ("absurd", "limit"),
     [
         (model("y = Range(a, b, a)", a=1, b=2**40), "268,435,456 on one axis"),
+        (model("y = Conv<dilations=[2000000]>(x, w)", "1,1,N", w=noise(1, 1, 2)), "1,048,576"),
         (model("y = Relu(x)", "1000000,1000000"), "68,719,476,736 elements"),
         (model("y = Relu(x)", ",".join("1" * 33)), "33 axes; the limit is 32"),
     ],
@@ -99,7 +100,7 @@ def forever(result, start, step):
     "step", ["y_out = Neg(y_in)", forever("y_out", "y_in", "y_out_out = Neg(y_out_in)")]
 )
 def test_a_loop_that_never_ends_is_not_left_to_onnxruntime(small_budgets, step):
-    with pytest.raises(mo.ModelError, match="not ended after running 2,000 nodes"):
+    with pytest.raises(mo.ModelError, match="does not end within 2,000 steps"):
         conformance.check(model(forever("y", "x", step), **LOOPING))
 
 
@@ -125,10 +126,25 @@ def test_functions_that_double_at_each_level(small_budgets):
         mo.convert_model(bomb)
 
 
-def test_a_sequence_too_long_to_unroll(small_budgets, tmp_path):
+def test_a_sequence_too_long_to_unroll_or_run(small_budgets, tmp_path):
     rnn = model("y = RNN<hidden_size=2>(x, w, w)", "10000000,1,2", w=noise(1, 2, 2))
+    graph = mo.convert_model(rnn)
     with pytest.raises(mo.ModelError, match=r'"y_node": unrolled, the model would have over'):
-        mo.save_model(mo.convert_model(rnn), tmp_path / "m.xml", target="vpu")
+        mo.save_model(graph, tmp_path / "m.xml", target="vpu")
+    with pytest.raises(mo.ModelError, match="does not end within"):
+        mo.run(graph, {"x": np.zeros((10**7, 1, 2), np.float32)})
+
+
+def test_a_batch_too_long_to_unroll(monkeypatch):
+    monkeypatch.setattr("vpu.compiler.sequencer.MAX_NODES", 2000)
+    batched = model("c = Conv(x, w) y = Softmax<axis=0>(c)", "1000000,1,4,4", w=noise(1, 1, 3, 3))
+    with pytest.raises(mo.ModelError, match='over 2,000 stages, by "c_node"'):
+        vpu.compile_model(batched)
+
+
+def test_inputs_too_large_to_draw():
+    with pytest.raises(mo.ModelError, match='"x": 64,000,000 elements are too many'):
+        conformance.check(model("y = Relu(x)", "8000,8000"))
 
 
 def test_folding_stops_when_its_results_add_up(monkeypatch):

@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from mo.errors import TooLarge, quoted
+from mo.ir.limits import MAX_NODES
 from vpu.blob import DataType
 from vpu.compiler.layers import Activation
 from vpu.compiler.program import (
@@ -41,6 +43,11 @@ class Sequencer:
     def step(
         self, op: Operation, inputs: Sequence[Tensor], outputs: Sequence[Tensor], scratch: int = 0
     ) -> None:
+        if len(self.steps) >= MAX_NODES:
+            raise TooLarge(
+                f"the blob would have over {MAX_NODES:,} stages, by {quoted(self.sources)}",
+                hint="a smaller --input_shape or --batch",
+            )
         temporary = Tensor((scratch,), DataType.U8) if scratch else None
         self.steps.append(Step(op, list(inputs), list(outputs), self.sources, temporary))
 

@@ -10,6 +10,7 @@ from mo.front.dialect import Translator
 from mo.front.mxnet.dialect import Floats, Ints, mxnet_op
 from mo.front.mxnet.suppression import box_nms
 from mo.ir import DType, Value
+from mo.ir.limits import check_storable
 
 
 @mxnet_op("_contrib_MultiBoxPrior")
@@ -26,6 +27,7 @@ def multibox_prior(
     """Each size at the first ratio, then the first size at the other ratios."""
     height, width = x.type.static_shape[2:]
     shapes = [(size, ratios[0]) for size in sizes] + [(sizes[0], ratio) for ratio in ratios[1:]]
+    check_storable((height, width, len(shapes), 4))
     halves = (
         np.array([(s * height / width * math.sqrt(r), s / math.sqrt(r)) for s, r in shapes]) / 2
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mo.errors import ModelError
+from mo.errors import MALFORMED, ModelError
 from mo.formats.files import map_file
 from mo.formats.text import decode_text
 from mo.front.source import Declared, SourceGraph, SourceNode
@@ -15,6 +15,10 @@ from mo.ir.limits import MAX_RESULTS
 from mo.ir.naming import Namer
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
+# Comments and last commas, which JSON lacks. Strings are matched so that they are left alone.
+_HAND_EDITS = re.compile(
+    r'(?P<string>"(?:[^"\\]|\\.)*+"?)|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[]}])', re.DOTALL
+)
 _WORDS = {"true": True, "false": False, "none": None}
 _TRAINING_NOTES = ("lr_mult", "wd_mult", "ctx_group", "mirror_stage", "force_mirroring")
 _LEARNED = ("weight", "bias", "gamma", "beta", "_mean", "_var", "parameters")
@@ -40,12 +44,20 @@ HEADS = (
 
 
 def source_graph(path: Path, params: Mapping[str, Array]) -> SourceGraph:
+    text = decode_text(map_file(path), path)
     try:
-        return _connect(path.stem, json.loads(decode_text(map_file(path), path)), params)
+        return _connect(path.stem, json.loads(_HAND_EDITS.sub(_blanked, text)), params)
     except json.JSONDecodeError as error:
         raise ModelError(f"{path}: the JSON is damaged or cut short: {error}") from None
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise ModelError(f"{path}: this is not an MXNet symbol: {error!r}") from None
+    except KeyError as error:
+        raise ModelError(f"{path}: this is not an MXNet symbol: a key {error} is missing") from None
+    except (RecursionError, *MALFORMED) as error:
+        raise ModelError(f"{path}: this is not an MXNet symbol: {error}") from None
+
+
+def _blanked(found: re.Match[str]) -> str:
+    """With spaces, so that an error still gives the right line and column."""
+    return found["string"] or re.sub(".", " ", found[0])
 
 
 def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGraph:
@@ -57,8 +69,9 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
 
     def tensor(reference: list[int]) -> str:
         position, port = reference[:2]
-        if position < 0 or not 0 <= port < MAX_RESULTS:
-            raise ValueError(f"no output {reference}")
+        is_whole = isinstance(position, int) and isinstance(port, int)
+        if not (is_whole and 0 <= position < len(entries) and 0 <= port < MAX_RESULTS):
+            raise ValueError(f"{reference} refers to no node's output")
         ports[position] = max(ports[position], port + 1)
         return f"{names[position]}:{port}" if port else names[position]
 

@@ -103,9 +103,10 @@ def test_a_frozen_input_is_fed_to_the_original():
     assert report.reference == "onnxruntime"
 
 
-def test_a_batch_that_the_exporter_baked_in_is_judged_item_by_item():
+@pytest.mark.parametrize("length", [6, -1])
+def test_a_batch_that_the_exporter_baked_in_is_judged_item_by_item(length):
     net = Net()
-    model = net.model(net.Softmax(net.Reshape(net.input("x", net.normal(1, 2, 3)), [1, 6])))
+    model = net.model(net.Softmax(net.Reshape(net.input("x", net.normal(1, 2, 3)), [1, length])))
     with pytest.warns(UserWarning, match="batch built in"):
         assert conformance.assert_conforms(model, batch=4).reference == "onnxruntime"
 

@@ -41,6 +41,11 @@ def test_either_file_leads_to_the_other(convert, key, encoding, given):
     assert convert(symbol(key), params_file(ARRAYS), encoding, given) == [[6, -6]]
 
 
+def test_comments_and_last_commas_of_a_hand_edited_symbol(convert):
+    text = symbol().replace('"fc"', '"a//b/*,]#"').replace('"heads"', '/* one\n"head" */ "heads"')
+    assert convert(f"// pruned\n{text[:-1]},\n}} # end", params_file(ARRAYS)) == [[6, -6]]
+
+
 def test_arrays_from_before_the_magic_number(convert):
     ((name, array),) = ARRAYS.items()
     head = struct.pack("<3Q3I3i", 0x112, 0, 1, 2, 2, 3, 1, 0, 0)

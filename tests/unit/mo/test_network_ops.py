@@ -65,7 +65,7 @@ def test_a_loop_that_never_ends_is_an_error(monkeypatch):
         [],
         lambda iteration, carried, captured: [b.const(True), b.add(carried[0], 1)],
     )
-    with pytest.raises(ModelError, match="not ended after running 50"):
+    with pytest.raises(ModelError, match="does not end within 50"):
         mo.run(b.graph({"y": y}), {"x0": np.zeros(2, np.float32)})
 
 
