@@ -39,9 +39,9 @@ class OnnxRuntime:
         options.intra_op_num_threads = threads
         options.inter_op_num_threads = 1
         options.log_severity_level = _FATAL_ONLY
-        if hasattr(model, "SerializeToString"):
-            model = model.SerializeToString()
         try:
+            if hasattr(model, "SerializeToString"):
+                model = model.SerializeToString()  # which fails beyond 2 GB
             self._session = onnxruntime.InferenceSession(
                 model if isinstance(model, bytes) else os.fspath(model),
                 options,

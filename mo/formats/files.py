@@ -5,6 +5,7 @@ import contextvars
 import errno
 import mmap
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +16,11 @@ from mo.errors import ModelError
 StrPath: TypeAlias = str | os.PathLike[str]
 
 BLOB_SIGNATURE = b"\x7felf"
+
+_WEB_PAGE = re.compile(rb"(<!--.*?-->\s*|<\?xml.*?>\s*)?<(!doctype html|html)", re.DOTALL)
+_SERVER_ERROR = re.compile(
+    rb'(<\?xml.*?>\s*)?<error>|\{\s*"error"|(40[134]:? )?(entry )?(not found|forbidden|unauthorized)'
+)
 
 _outputs: contextvars.ContextVar[set[str]] = contextvars.ContextVar("outputs")
 
@@ -42,10 +48,15 @@ def map_file(path: StrPath) -> memoryview:
             f"{path}: this is a Git LFS pointer, not the file that it stands for",
             hint="git lfs pull",
         )
-    if start.startswith((b"<!doctype html", b"<html")):
+    if _WEB_PAGE.match(start):
         raise ModelError(
             f"{path}: this is an HTML page, not the file that it links to",
             hint="download it again from the raw link",
+        )
+    if _SERVER_ERROR.match(start):
+        raise ModelError(
+            f"{path}: this is a server's error message, not the file that was asked for",
+            hint="check the link and your access, and download it again",
         )
     return data
 

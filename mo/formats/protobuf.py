@@ -123,7 +123,7 @@ class Schema:
         except RecursionError:
             raise ModelError(f"{source}: the text is nested too deeply") from None
         except (text_format.Error, ValueError, TypeError, OverflowError) as error:
-            raise ModelError(f"{source}:{_shortened(str(error))}") from None
+            raise ModelError(f"{source}:{shortened(str(error))}") from None
         return Decoded(root)
 
     @functools.cached_property
@@ -221,6 +221,6 @@ def _add_enum(scope: descriptor_pb2.DescriptorProto, values: list[str]) -> None:
         enum.options.features.enum_type = descriptor_pb2.FeatureSet.CLOSED  # open ones start at 0
 
 
-def _shortened(message: str, most: int = 300) -> str:
+def shortened(message: str, most: int = 300) -> str:
     """The runtime quotes the whole line, which may hold megabytes of weights."""
     return message if len(message) <= most else f"{message[: most // 2]}...{message[-most // 2 :]}"

@@ -32,7 +32,7 @@ VERSION = 1
 
 _MOST_LISTED = 8
 _NODE = re.compile(r"(%\S+(?:, %\S+)*) = (\w+)\(([^)]*)\) ")
-_TYPE = re.compile(r"(\w+)\[([\d?,]*)\]")
+_TYPE = re.compile(r"\b(\w+)\[([\d?,]*)\]")
 _EDGE = re.compile(r'(input|output) (".*") = (%\S+)')
 
 

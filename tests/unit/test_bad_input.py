@@ -30,7 +30,13 @@ FED = {
     "repair": "vpu compile m.onnx --repair -o out/m.blob",
 }
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
-FAILED_DOWNLOADS = [(b"", "empty"), (LFS, "Git LFS"), (b"\n<!DOCTYPE html><html>", "HTML page")]
+FAILED_DOWNLOADS = [
+    (b"", "empty"),
+    (LFS, "Git LFS"),
+    (b"\n<!-- a --> <!DOCTYPE html><html>", "HTML page"),
+    (b"404: Not Found", "server's error"),
+    (b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>', "server's error"),
+]
 
 with_models = pytest.mark.parametrize("command", ["mo", "compile", "check", "reduce"])
 with_outputs = pytest.mark.parametrize("command", ["mo", "compile", "check", "run"])

@@ -11,6 +11,7 @@ from google.protobuf.text_format import ParseError, Tokenizer
 
 from mo.errors import InvalidOp, ModelError
 from mo.formats.files import map_file
+from mo.formats.protobuf import shortened
 from mo.formats.text import decode_text
 
 #: Each field with all its values: text, or blocks.
@@ -24,7 +25,7 @@ def parse_prototxt(path: Path) -> Block:
     try:
         return _block(Tokenizer(decode_text(map_file(path), path).split("\n")), "", 0)
     except (ParseError, ValueError) as error:
-        raise ModelError(f"{path}:{str(error)[:300]}") from None
+        raise ModelError(f"{path}:{shortened(str(error))}") from None
 
 
 def single(block: Block, field: str, default: Any = None) -> Any:
