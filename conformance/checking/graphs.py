@@ -41,14 +41,16 @@ def values_of(
 
 def run_with(
     graph: Graph, inputs: Mapping[str, Array], given: Mapping[Value, Array]
-) -> dict[str, Array]:
-    """Run in FP32, but with some inner values replaced."""
+) -> tuple[dict[str, Array], dict[Value, Array]]:
+    """The outputs in FP32 with some inner values replaced, and what each of those displaced."""
+    displaced: dict[Value, Array] = {}
 
     def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
-        pairs = zip(node.outputs, compute(node, operands), strict=True)
-        return [given.get(value, array) for value, array in pairs]
+        results = dict(zip(node.outputs, compute(node, operands), strict=True))
+        displaced.update((value, array) for value, array in results.items() if value in given)
+        return [given.get(value, array) for value, array in results.items()]
 
-    return execute(graph, inputs, step)
+    return execute(graph, inputs, step), displaced
 
 
 def frontier(graph: Graph, head: Collection[Node]) -> list[Value]:

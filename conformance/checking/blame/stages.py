@@ -39,7 +39,7 @@ class Splicer:
         def fails(count: int) -> bool:
             try:
                 given = self._on_device(frontier(self.graph, nodes[:count]))
-                outputs = run_with(self.graph, self.inputs, given)
+                outputs, _ = run_with(self.graph, self.inputs, given)
             except ModelError:  # the chip cannot end a network here, so the node goes with the next
                 return count > 1 and fails(count - 1)
             return accuracy.error(self.graph, outputs, expected) > threshold
@@ -62,26 +62,22 @@ class Splicer:
             return None
         try:
             seen = self._on_device([*operands, *self.graph.outputs.values()])
-            decided = run_with(self.graph, self.inputs, {value: seen[value] for value in operands})
+            given = {value: seen[value] for value in operands}
+            decided, exact = run_with(self.graph, self.inputs, given)
         except ModelError:
             return None
-        exact = values_of(self.graph, self.inputs, self._before_any(decisions, operands))
+        # Each operand is held to what follows from the device's earlier decisions.
         if not all(compare_tensor("", seen[v], exact[v], floor=0).within(closeness) for v in exact):
             return None
         outputs = {name: seen[value] for name, value in self.graph.outputs.items()}
         if accuracy.error(self.graph, outputs, decided) > tolerance:
             return None
+        if accuracy.error(self.graph, decided, expected) <= tolerance:
+            return None  # no decision went the other way, so the fault lies elsewhere
         origin = decisions[0].origin
         detail = "its operands are accurate, but some are so close that rounding reorders them"
         advice = "real --inputs, which seldom tie; or judge the scores, by cutting with --output"
         return Culprit("vpu", origin.name, origin.op, Cause.NEAR_TIES, detail, advice)
-
-    def _before_any(self, decisions: Sequence[Node], operands: Sequence[Value]) -> list[Value]:
-        after = set(decisions)
-        for node in self.graph.nodes:
-            if any(value.node in after for value in node.inputs):
-                after.add(node)
-        return [value for value in operands if value.node not in after]
 
     def _on_device(self, values: Sequence[Value]) -> dict[Value, Array]:
         named = {f"probe {index}": value for index, value in enumerate(dict.fromkeys(values))}

@@ -8,6 +8,7 @@ from conformance.checking.graphs import first_failing
 from mo import ops
 from mo.rewrite import BITS, Declined, Pat, rewrite, rule
 from tests.hazards import HAZARDS, Net, healthy
+from tests.models import onnx_model
 from vpu.compiler import compile_graph
 
 
@@ -87,3 +88,19 @@ def test_bisection_finds_the_boundary_whatever_the_guess(guess):
     tried = []
     assert first_failing(100, lambda n: tried.append(n) or n >= 37, guess) == 37
     assert len(tried) <= (2 if guess == 37 else 9)
+
+
+def test_an_overflow_between_two_decisions_is_not_excused_as_near_ties():
+    model = onnx_model(
+        """g (float[4,16] x) => (int64[4] y) {
+            positive = Greater(x, zero)
+            gated = Where(positive, x, zero)
+            square = Mul(gated, gated)
+            y = ArgMax<axis=1, keepdims=0>(square)
+        }""",
+        zero=0.0,
+    )
+    x = np.tile(np.arange(300, 1900, 100, dtype=np.float32), (4, 1))
+    report = conformance.check(model, {"x": x})
+    assert not report.passed
+    assert (report.culprit.node, report.culprit.cause) == ("square_node", "overflow")
