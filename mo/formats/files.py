@@ -19,7 +19,8 @@ BLOB_SIGNATURE = b"\x7felf"
 
 _WEB_PAGE = re.compile(rb"(<!--.*?-->\s*|<\?xml.*?>\s*)?<(!doctype html|html)", re.DOTALL)
 _SERVER_ERROR = re.compile(
-    rb'(<\?xml.*?>\s*)?<error>|\{\s*"error"|(40[134]:? )?(entry )?(not found|forbidden|unauthorized)'
+    rb'(<\?xml.*?>\s*)?<error>|\{\s*"error"'
+    rb"|(40[134]:? )?(entry )?(not found|forbidden|unauthorized)"
 )
 
 _outputs: contextvars.ContextVar[set[str]] = contextvars.ContextVar("outputs")
