@@ -72,6 +72,12 @@ def same_dtype(*values: Value) -> DType:
     return dtype
 
 
+def data_dtype(x: Value, *parameters: Value) -> DType:
+    """Like `same_dtype`, but FP16 data may have FP32 parameters, as in Model Optimizer's files."""
+    spare = DType.f32 if x.dtype is DType.f16 else None
+    return same_dtype(x, *(value for value in parameters if value.dtype is not spare))
+
+
 def require_float(value: Value) -> None:
     if not value.dtype.is_float:
         raise InvalidOp(f"the operand must hold floats, but is {value.type}")

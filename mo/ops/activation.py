@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, Shape, TensorType, Value
-from mo.ir.shapes import axis_of, broadcast, require_float, same_dtype
+from mo.ir.shapes import axis_of, broadcast, data_dtype, require_float
 from mo.ops.erf import erf
 from mo.ops.unary import FloatUnary, Unary
 
@@ -49,7 +49,7 @@ class PRelu(Op, opset=1, name="PReLU"):
 
     def infer(self, x: Value, slope: Value) -> TensorType:
         stretched = broadcast(x.shape, self.slope_shape(x.shape, slope.shape))
-        if x.type.merged(TensorType(same_dtype(x, slope), stretched)) is None:
+        if x.type.merged(TensorType(data_dtype(x, slope), stretched)) is None:
             raise InvalidOp(f"the slope {slope.type} does not broadcast to {x.type}")
         return x.type
 
@@ -122,7 +122,7 @@ class TunedActivation(Op):
 
     def infer(self, x: Value, *parameters: Value) -> TensorType:
         require_float(x)
-        same_dtype(x, *parameters)
+        data_dtype(x, *parameters)
         if any(parameter.type.size != 1 for parameter in parameters):
             raise InvalidOp("each parameter must have one element")
         return x.type

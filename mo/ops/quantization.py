@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, TensorType, Value
-from mo.ir.shapes import broadcast, same_dtype
+from mo.ir.shapes import broadcast, data_dtype
 
 __all__ = ["FakeQuantize"]
 
@@ -26,7 +26,7 @@ class FakeQuantize(Op, opset=1):
         if self.levels < 2:
             raise InvalidOp(f"there must be at least 2 levels, not {self.levels}")
         operands = x, low, high, out_low, out_high
-        return TensorType(same_dtype(*operands), broadcast(*(v.shape for v in operands)))
+        return TensorType(data_dtype(*operands), broadcast(*(v.shape for v in operands)))
 
     def evaluate(self, x: Array, low: Array, high: Array, out_low: Array, out_high: Array) -> Array:
         steps = self.levels - 1

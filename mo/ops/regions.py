@@ -8,7 +8,7 @@ import numpy as np
 
 from mo.errors import InvalidOp
 from mo.ir import Array, Op, TensorType, Value
-from mo.ir.shapes import require_rank, same_dim, same_dtype
+from mo.ir.shapes import data_dtype, require_rank, same_dim
 from mo.ops.boxes import HIGH_CORNER
 from mo.ops.sampling import bilinear
 from mo.ops.unary import round_away
@@ -20,7 +20,7 @@ def _check(x: Value, regions: Value, columns: int, *sizes: int) -> None:
     require_rank("the input", x, 4)
     require_rank("the regions", regions, 2)
     same_dim(f"the size of a region and {columns}", regions.shape[1], columns)
-    same_dtype(x, regions)
+    data_dtype(x, regions)
     if min(sizes) < 1:
         raise InvalidOp("the pooled sizes must be positive")
 

@@ -195,6 +195,13 @@ def suppression(op: str) -> Iterator[Variant]:
     yield node(op, rows, in_format="center", out_format="center", valid_thresh=0.3)
 
 
+@mxnet_cases("_contrib_box_decode", accuracy=COMPOSITE)
+def decoding(op: str) -> Iterator[Variant]:
+    deltas, anchors = X((2, 2, 4), between=(-2, 2)), C(of=[[[1.0, 2, 4, 7], [0, 1, 3, 2]]])
+    yield node(op, deltas, anchors, std0=0.1, std1=0.2, std2=0.3, std3=0.4)
+    yield node(op, deltas, anchors, format="corner", clip=0.5)
+
+
 @mxnet_cases("_contrib_Proposal", accuracy=COMPOSITE)
 def proposal(op: str) -> Iterator[Variant]:
     scores, deltas = X((1, 8, 3, 4), between=(0, 1)), X((1, 16, 3, 4), between=(-0.5, 0.5))

@@ -6,12 +6,12 @@ from pathlib import Path
 from mo.front.companions import companion
 from mo.front.dialect import Dialect
 from mo.front.mxnet import (  # noqa: F401
+    boxes,
     detection,
     elementwise,
     layers,
     movement,
     recurrent,
-    suppression,
 )
 from mo.front.mxnet.dialect import MXNET
 from mo.front.mxnet.params import read_params

@@ -7,8 +7,8 @@ import numpy as np
 from mo import ops
 from mo.errors import Unsupported
 from mo.front.dialect import Translator
+from mo.front.mxnet.boxes import box_nms
 from mo.front.mxnet.dialect import Floats, Ints, mxnet_op
-from mo.front.mxnet.suppression import box_nms
 from mo.ir import DType, Value
 from mo.ir.limits import check_storable
 

@@ -79,9 +79,10 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
     heads = [tensor(reference) for reference in symbol["heads"]]
     nodes, variables = [], {}
     for entry, name, inputs, count in zip(entries, names, reads, ports, strict=True):
-        # Beside "param", "attr" holds only the user's own notes.
-        stated = entry.get("param") or {**entry.get("attr", {}), **entry.get("attrs", {})}
         op = _FORMER_NAMES.get(str(entry["op"]), str(entry["op"]))
+        stated = {**entry.get("attr", {}), **entry.get("attrs", {})}
+        if "param" in entry and op != "null":  # beside it, "attr" holds only the user's notes
+            stated = {**entry["param"], **entry.get("attrs", {})}
         if op == "null":
             if not name.endswith(_LEARNED) and "__init__" not in stated:
                 variables[name] = _declared(stated)

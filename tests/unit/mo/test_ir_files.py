@@ -114,3 +114,14 @@ def test_a_damaged_ir_says_what_is_wrong(xml, old, new, message):
     xml.write_text(xml.read_text().replace(old, new))
     with pytest.raises(mo.ModelError, match=message):
         mo.convert_model(xml)
+
+
+def test_a_leaky_relu_as_model_optimizer_wrote_it(xml):
+    """Its slope stayed FP32 in an FP16 model, and Caffe's fillers came along."""
+    b = Builder()
+    x = b.parameter("x", TensorType(DType.f16, (1, 2)))
+    mo.save_model(b.graph({"y": b(ops.PRelu(), x, np.float32([0.25]))}), xml)
+    tree = ElementTree.parse(xml)
+    ElementTree.SubElement(tree.find(".//layer[@type='PReLU']"), "data", filler_type="constant")
+    tree.write(xml)
+    assert mo.run(mo.convert_model(xml), {"x": [[-8, 3]]})["y"].tolist() == [[-2, 3]]

@@ -66,3 +66,14 @@ def test_arrays_from_before_the_magic_number(convert):
 def test_wrong_weights_are_named(convert, weights, message):
     with pytest.raises(mo.ModelError, match=message):
         convert(symbol(), weights)
+
+
+def test_a_sample_of_the_input_in_the_weights_does_not_freeze_it(convert):
+    assert convert(symbol(), params_file(ARRAYS | {"arg:data": np.zeros((1, 3), "f4")})) == [
+        [6, -6]
+    ]
+
+
+def test_the_notes_beside_old_parameters_are_not_attributes(convert):
+    text = symbol("param").replace('"op":', '"attr": {"stage": "first"}, "op":')
+    assert convert(text, params_file(ARRAYS)) == [[6, -6]]

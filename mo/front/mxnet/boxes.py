@@ -1,8 +1,7 @@
-"""MXNet's non-maximum suppression, whose results keep a fixed size: box_nms and Proposal."""
+"""Decoding boxes, and MXNet's non-maximum suppression, whose results keep a fixed size."""
 
 import math
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -12,9 +11,8 @@ from mo.front.dialect import Translator
 from mo.front.mxnet.dialect import Floats, mxnet_op
 from mo.ir import Array, DType, Value
 
-BoxFormat = Literal["corner", "center"]
-
 _LOWEST = float(np.finfo(np.float32).min)
+_MOST_CLASSED = 6000
 
 
 def _column(b: Translator, rows: Value, index: int) -> Value:
@@ -28,27 +26,65 @@ def _best(b: Translator, scores: Value, count: int) -> Value:
 
 
 def _survivors(
-    b: Translator, low: Value, high: Value, overlap: float, count: int, is_valid: Value | None
+    b: Translator, low: Value, high: Value, overlap: float, count: int, rivals: Value | None
 ) -> Value:
-    """Of boxes in order of merit, the positions of the first `count` that stay, and then -1."""
+    """Of boxes in order of merit, the positions of the first `count` that stay, and then -1.
+
+    Each row of `rivals` marks boxes that may suppress each other. A box in no row is dropped.
+    """
     total = low.type.static_shape[0]
-    merits = b.const(np.arange(total, 0, -1), DType.f32)
-    if is_valid:
-        merits = b.select(is_valid, merits, 0)
+    merits = b.const(np.arange(total, 0, -1)[None], DType.f32)
+    if rivals:
+        merits = b.mul(b.convert(rivals, DType.f32), merits)
     # MXNet gives an inverted box no area, where the IR's op would turn it round.
     boxes = b.convert(b.concat([low, b.maximum(low, high)], 1), DType.f32)
     op = ops.NonMaxSuppression(sort_result_descending=False, output_type=DType.i32)
-    kept = b(op, b.unsqueeze(boxes, [0]), b.unsqueeze(merits, [0, 1]), [count], [overlap], [0.5])
-    padded = b.concat([_column(b, kept, 2), b.const(-1, DType.i32, [count])], 0)
-    return b.gather(padded, np.arange(count, dtype=np.int32))
+    kept = b(op, b.unsqueeze(boxes, [0]), b.unsqueeze(merits, [0]), [count], [overlap], [0.5])
+    padded = b.concat([_column(b, kept, 2), b.const(total, DType.i32, [count])], 0)
+    places = b.gather(padded, np.arange(count, dtype=np.int32))
+    if merits.shape[0] != 1:  # they come row by row, the one order that the VPU has
+        places = b.gather(places, _best(b, b.mul(b.convert(places, DType.f32), -1), count))
+    return b.select(b(ops.Less(), places, total), places, -1)
 
 
-def _corners(b: Translator, boxes: Value, form: BoxFormat) -> Sequence[Value]:
+def _is_centred(form: str) -> bool:
+    if form not in ("corner", "center"):
+        raise InvalidOp(f'there is no box format "{form}"')
+    return form == "center"
+
+
+def _corners(b: Translator, boxes: Value, form: str) -> Sequence[Value]:
     first, second = b.split(boxes, 1, 2)
-    if form == "corner":
+    if not _is_centred(form):
         return first, second
     half = b.mul(second, 0.5)
     return b.sub(first, half), b.add(first, half)
+
+
+@mxnet_op("_contrib_box_decode")
+def box_decode(
+    b: Translator,
+    deltas: Value,
+    anchors: Value,
+    *,
+    std0: float = 1.0,
+    std1: float = 1.0,
+    std2: float = 1.0,
+    std3: float = 1.0,
+    clip: float = -1.0,
+    format: str = "center",
+) -> Value:
+    """Corners. `format` is that of the anchors, and `clip` limits the logarithm of a growth."""
+    centres, sizes = b.split(anchors, -1, 2)
+    if not _is_centred(format):
+        centres, sizes = b.mul(b.add(centres, sizes), 0.5), b.sub(sizes, centres)
+    shifts, growths = b.split(b.mul(deltas, [std0, std1, std2, std3]), -1, 2)
+    growths = b.minimum(growths, clip) if clip > 0 else growths
+    middle, half = (
+        b.add(b.mul(shifts, sizes), centres),
+        b.mul(b(ops.Exp(), growths), b.mul(sizes, 0.5)),
+    )
+    return b.concat([b.sub(middle, half), b.add(middle, half)], -1)
 
 
 @mxnet_op("_contrib_box_nms", "_contrib_box_non_maximum_suppression")
@@ -64,8 +100,8 @@ def box_nms(
     id_index: int = -1,
     background_id: int = -1,
     force_suppress: bool = False,
-    in_format: BoxFormat = "corner",
-    out_format: BoxFormat = "corner",
+    in_format: str = "corner",
+    out_format: str = "corner",
 ) -> Value:
     """The rows that stay, by falling score, and then rows of -1."""
     if in_format != out_format:
@@ -82,9 +118,10 @@ def box_nms(
         order = _best(b, b.select(is_valid, scores, _LOWEST), count)
         rows = b.gather(rows, order)
         low, high = _corners(b, b.slice(rows, 1, coord_start, coord_start + 4), in_format)
+        rivals = b.unsqueeze(b.gather(is_valid, order), [0])
         if id_index >= 0 and not force_suppress:
-            low, high = _classes_apart(b, low, high, b.slice(rows, 1, id_index, id_index + 1))
-        kept = _survivors(b, low, high, overlap_thresh, count, b.gather(is_valid, order))
+            rivals = b(ops.LogicalAnd(), rivals, _members(b, _column(b, rows, id_index)))
+        kept = _survivors(b, low, high, overlap_thresh, count, rivals)
         rows = b.gather(rows, b.maximum(kept, 0))
         rows = b.select(b.unsqueeze(b(ops.Less(), kept, 0), [1]), -1, rows)
         if count == total:
@@ -95,11 +132,21 @@ def box_nms(
     return b.reshape(b.concat([of_one_image(rows) for rows in images], 0), x.type.static_shape)
 
 
-def _classes_apart(b: Translator, low: Value, high: Value, ids: Value) -> Sequence[Value]:
-    """Each class moved to a place of its own, so that one pass suppresses within classes."""
-    span = b.sub(b.reduce(ops.ReduceMax, high, [0, 1]), b.reduce(ops.ReduceMin, low, [0, 1]))
-    shift = b.mul(ids, span)
-    return b.add(low, shift), b.add(high, shift)
+def _members(b: Translator, ids: Value) -> Value:
+    """Row i marks the boxes of box i's class, if it is the first of that class.
+
+    The symbol does not say how many classes there are, but it cannot be more than the boxes.
+    """
+    count = ids.type.static_shape[0]
+    if count > _MOST_CLASSED:
+        raise Unsupported(
+            f"it suppresses {count} boxes by class, and at most {_MOST_CLASSED} are supported",
+            hint="set its topk, or cut it off with --output",
+        )
+    is_same = b(ops.Equal(), b.unsqueeze(ids, [1]), ids)
+    places = np.arange(count, dtype=np.int32)
+    first = b.reduce(ops.ReduceMin, b.select(is_same, places, count), [1], True)
+    return b(ops.LogicalAnd(), is_same, b(ops.Equal(), first, places[:, None]))
 
 
 @mxnet_op("_contrib_Proposal")
@@ -117,9 +164,11 @@ def proposal(
     ratios: Floats = (0.5, 1, 2),
     feature_stride: int = 16,
     output_score: bool = False,
-    iou_loss: Literal[False] = False,
+    iou_loss: bool = False,
 ) -> Sequence[Value]:
     """Unlike Caffe's, it widens small boxes and ranks them last, and repeats a short list."""
+    if iou_loss:
+        raise Unsupported("the boxes of an IoU loss are not supported")
     batch, channels, *grid = scores.type.static_shape
     kinds = len(scales) * len(ratios)
     if (batch, channels) != (1, 2 * kinds):
