@@ -10,6 +10,7 @@ import math
 from mo import ops
 from mo.ir import Value
 from mo.ir.shapes import axes_of
+from mo.ir.types import FP16_MIN_NORMAL
 from mo.rewrite import ROUNDING, Rewriter, rule
 from mo.target.patterns import Fixed, none_empty, on_floats, with_constants
 from mo.target.phrases import (
@@ -31,7 +32,7 @@ _LRN_AXES = ((1,), (2, 3))
 _NO_EPS = 1e-30
 #: Up to here, adding eps to a sum of FP16 squares and bounding the sum by it round alike.
 _NEGLIGIBLE_EPS = 2.0**-38
-_SMALLEST_ALPHA = 2.0**-14  # the LRN stage holds alpha in FP16
+_SMALLEST_ALPHA = FP16_MIN_NORMAL  # the LRN stage holds alpha in FP16
 
 _OVER_KNOWN_AXES = with_constants, none_empty
 
