@@ -113,3 +113,23 @@ def adaptive_average(b: Builder, x: Value, sizes: Sequence[int]) -> Value:
         parts = [x] if count == 1 else [b.slice(x, axis, *window) for window in windows]
         x = b.concat([b.reduce(ops.ReduceMean, part, [axis], True) for part in parts], axis)
     return x
+
+
+def expm1(b: Builder, x: Value) -> Value:
+    """Near 0, exp(x) - 1 would cancel, and 2t / (1 - t) with t = tanh(x / 2) does not."""
+    t = b(ops.Tanh(), b.mul(x, 0.5))
+    near, far = b.div(b.mul(t, 2), b.sub(1, t)), b.sub(b(ops.Exp(), x), 1)
+    return _near_zero(b, x, near, far)
+
+
+def log1p(b: Builder, x: Value) -> Value:
+    """Near 0, 1 + x would lose the digits of x, and 2 atanh(x / (2 + x)) does not."""
+    near = b.mul(b(ops.Atanh(), b.div(x, b.add(x, 2))), 2)
+    return _near_zero(b, x, near, b(ops.Log(), b.add(x, 1)))
+
+
+def _near_zero(b: Builder, x: Value, near: Value, far: Value) -> Value:
+    """Closest to 0 both functions are x itself, even where halving it would underflow."""
+    size = b(ops.Abs(), x)
+    result = b.select(b(ops.Less(), size, 0.5), near, far)
+    return b.select(b(ops.Less(), 1e-17, size), result, x)

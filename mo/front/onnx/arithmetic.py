@@ -4,6 +4,7 @@ import functools
 
 from mo import ops
 from mo.builder import Builder
+from mo.front import idioms
 from mo.front.onnx.common import widened
 from mo.front.onnx.registry import DIALECT, onnx_op
 from mo.front.source import SourceNode
@@ -97,23 +98,9 @@ def mod(b: Builder, x: Value, y: Value, *, fmod: int = 0) -> Value:
 
 @onnx_op("Expm1")
 def expm1(b: Builder, x: Value) -> Value:
-    # Near 0, exp(x) - 1 would cancel, and 2t / (1 - t) with t = tanh(x / 2) does not.
-    wide = widened(b, x)
-    t = b(ops.Tanh(), b.mul(wide, 0.5))
-    near, far = b.div(b.mul(t, 2), b.sub(1, t)), b.sub(b(ops.Exp(), wide), 1)
-    return b.convert(_near_zero(b, wide, near, far), x.dtype)
+    return b.convert(idioms.expm1(b, widened(b, x)), x.dtype)
 
 
 @onnx_op("Log1p")
 def log1p(b: Builder, x: Value) -> Value:
-    # Near 0, 1 + x would lose the digits of x, and 2 atanh(x / (2 + x)) does not.
-    wide = widened(b, x)
-    near = b.mul(b(ops.Atanh(), b.div(wide, b.add(wide, 2))), 2)
-    return b.convert(_near_zero(b, wide, near, b(ops.Log(), b.add(wide, 1))), x.dtype)
-
-
-def _near_zero(b: Builder, x: Value, near: Value, far: Value) -> Value:
-    """Closest to 0 both functions are x itself, even where halving it would underflow."""
-    size = b(ops.Abs(), x)
-    result = b.select(b(ops.Less(), size, 0.5), near, far)
-    return b.select(b(ops.Less(), 1e-17, size), result, x)
+    return b.convert(idioms.log1p(b, widened(b, x)), x.dtype)

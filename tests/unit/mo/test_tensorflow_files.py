@@ -259,3 +259,9 @@ def test_damage_gives_no_other_error(op, tmp_path):
         except mo.ModelError:
             refusals += 1
     assert refusals
+
+
+@pytest.mark.parametrize(("op", "exact"), [("Log1p", np.log1p), ("Expm1", np.expm1)])
+def test_digits_near_zero_which_the_cases_tolerance_cannot_see(saved, op, exact):
+    x = np.float32([1e-10, -1e-5])
+    assert np.allclose(results(saved(INPUT, node("y", op, "x")), {"x": x})["y"], exact(x), 1e-6, 0)

@@ -5,6 +5,7 @@ import math
 
 from mo import ops
 from mo.builder import Builder
+from mo.front import idioms
 from mo.front.tf.dialect import TENSORFLOW, tf_op
 from mo.ir import DType, Op, Value
 
@@ -89,12 +90,12 @@ def round_to_even(b: Builder, x: Value) -> Value:
 
 @tf_op("Log1p")
 def log1p(b: Builder, x: Value) -> Value:
-    return b(ops.Log(), b.add(x, 1))
+    return idioms.log1p(b, x)
 
 
 @tf_op("Expm1")
 def expm1(b: Builder, x: Value) -> Value:
-    return b.sub(b(ops.Exp(), x), 1)
+    return idioms.expm1(b, x)
 
 
 @tf_op("Erfc")
