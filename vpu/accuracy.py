@@ -73,9 +73,12 @@ def detection_cutoffs(graph: Graph) -> dict[str, float]:
 
 
 def detections(array: Array) -> Array:
-    """The rows before the one that ends the list, whose image is -1."""
+    """The rows before the one that ends the list, whose image is -1.
+
+    OpenCV pads its list with rows of zeros instead, so those are left out too.
+    """
     rows = array.reshape(-1, _ROW).astype(np.float64)
-    return np.asarray(rows[np.cumsum(rows[:, 0] == -1) == 0])
+    return np.asarray(rows[(np.cumsum(rows[:, 0] == -1) == 0) & rows.any(1)])
 
 
 def detection_gaps(got: Array, expected: Array, cutoff: float) -> Array:

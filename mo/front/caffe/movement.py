@@ -194,6 +194,8 @@ def upsample(
         return resize(b, x, sizes, "nearest", "asymmetric", nearest_mode="floor")
     if places.type.merged(x.type) is None:
         raise InvalidOp(f"the mask {places.type} does not fit {x.type}")
+    if isinstance(places.op, ops.Convert):  # the pool's own integers: FP16 cannot count that far
+        (places,) = places.node.inputs
     blank = b.broadcast(b.const(0, x.dtype), b.vector(b.shape_of(x, [0, 1]), sizes))
     planes, indices, values = (
         b.reshape(part, [0, 0, -1], special_zero=True)

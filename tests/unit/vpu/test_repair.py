@@ -135,6 +135,7 @@ def test_detections_are_compared_as_sets():
         return detection_gaps(np.array(rows), np.array([face, cat]), cutoff=0.3).max()
 
     assert error(cat, face, end, faint) == 0
+    assert error([0] * 7, cat, face) == 0
     assert error(face, cat, faint) == pytest.approx(0.01)
     assert error(face, end) == pytest.approx(0.5)
     assert error(face, [0, 1, *cat[2:]]) == pytest.approx(0.5)
