@@ -21,6 +21,8 @@ from mo.ir import Array, Op, Provenance, Value, limits
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_CALL_COST = 6  # entering a function takes about as long as building this many nodes
+
 
 class ImportRule:
     """A function `(b, *inputs, **attributes)` whose signature says what it understands."""
@@ -145,7 +147,7 @@ class Translator(Builder):
         """
         limits.check_nesting(self._depth)
         self.budget = self.budget or limits.node_budget(len(nodes))
-        self.budget.spend(len(nodes))  # a function may call others, and build nothing
+        self.budget.spend(_CALL_COST + len(nodes))  # a function may call others, and build nothing
         outer = self.scope, self.name
         self.scope = ChainMap({}, given) if self._depth else dict(given)  # type: ignore[arg-type]
         self._depth += 1

@@ -77,7 +77,11 @@ class Budget:
 
     def spend(self, amount: int = 1) -> None:
         self.spent += amount
-        if self.spent > self.limit:
+        self.expect(0)
+
+    def expect(self, amount: int) -> None:
+        """Refuse now, if work that is sure to come will not fit."""
+        if self.spent + amount > self.limit:
             raise TooLarge(self.complaint.format(self.limit))
 
 

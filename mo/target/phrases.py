@@ -94,7 +94,7 @@ def from_front(b: Builder, indices: Value, sizes: int | Sequence[int]) -> Value:
 def take(b: Builder, x: Value, axis: int, indices: Array | Sequence[int]) -> Value:
     """The given positions along an axis; as a Slice if it can be, since that needs no stage."""
     picked = np.asarray(indices)
-    if np.array_equal(picked, np.arange(dims(x)[axis])):
+    if len(picked) == dims(x)[axis] and np.array_equal(picked, np.arange(len(picked))):
         return x
     steps = set(np.diff(picked).tolist()) or {1}
     if len(steps) == 1 and min(steps) > 0:

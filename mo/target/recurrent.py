@@ -10,6 +10,7 @@ from mo.target.patterns import Fixed, unless
 from mo.target.phrases import clamped, dims, shaped, take
 
 _ACTIVATIONS: dict[str, Op] = {"sigmoid": ops.Sigmoid(), "tanh": ops.Tanh(), "relu": ops.Relu()}
+_FEWEST_NODES_IN_A_STEP = 10
 
 
 def is_plain_lstm(op: Recurrent, x: Value, *rest: Value) -> bool:
@@ -79,6 +80,8 @@ def _one_way(
 ) -> list[Value]:
     """Every hidden state and the last states, from operands that have one direction."""
     batch, steps, features = dims(x)
+    if b.budget:
+        b.budget.expect(_FEWEST_NODES_IN_A_STEP * steps)
     states = [shaped(b, state, [batch, op.hidden_size]) for state in operands[: op.states]]
     lengths = b.reshape(b.convert(operands[op.states], DType.i32), [batch, 1])
     stepper = _Stepper(b, op, *(shaped(b, value, dims(value)[1:]) for value in operands[-3:]))
