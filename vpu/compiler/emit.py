@@ -151,11 +151,12 @@ class _Emitter:
         if tensor.data is None:
             descriptor = fitted(tensor.home, demand(step, tensor)) or descriptor
         dims = None if tensor.dims is None else _address(tensor.dims)
-        owner = tensor.home.block if tensor.home.block.location.is_io else tensor
+        block, offset, _ = tensor.home
+        owner = block if block.location.is_io else (block, offset)
         return Buffer(self.tabled(owner, descriptor), _address(tensor), dims)
 
     def tabled(self, owner: object, descriptor: Descriptor) -> Descriptor:
-        """Equal dims share an array, but each tensor has its own strides."""
+        """Equal dims share an array, but each place in memory has its own strides."""
         if (owner, descriptor) not in self.descriptors:
             shape = (descriptor.order, descriptor.dims)
             if shape not in self.dims_offsets:

@@ -22,7 +22,7 @@ from vpu.compiler.permutes import merge_permutes, share_permutes
 from vpu.compiler.program import Program
 from vpu.compiler.scales import propagate_scales
 from vpu.compiler.scan import with_scans
-from vpu.compiler.schedule import deliver_outputs_early, remove_dead_steps
+from vpu.compiler.schedule import deliver_outputs_early, order_branches, remove_dead_steps
 from vpu.compiler.settings import Settings
 from vpu.compiler.software import choose_software_stages
 from vpu.compiler.split import split_depth, split_groups
@@ -30,6 +30,7 @@ from vpu.compiler.views import resolve_views
 
 PASSES: tuple[Callable[[Program], None], ...] = (
     remove_dead_steps,
+    order_branches,
     deliver_outputs_early,
     move_batch_to_header,
     propagate_scales,

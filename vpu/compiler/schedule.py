@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from vpu.compiler.layers import Layer
 from vpu.compiler.program import Program, Step, Tensor
 from vpu.stages.sequence import LoopEnd, LoopStart
 
@@ -16,6 +17,34 @@ def remove_dead_steps(program: Program) -> None:
             needed.update(step.inputs)
             kept.append(step)
     program.steps = kept[::-1]
+
+
+def order_branches(program: Program) -> None:
+    """Depth first, as Intel's compiler does: each branch runs to its end before the next starts."""
+    steps = program.steps
+    # What loops and run-time shapes depend on does not show among the operands.
+    if any(step.pinned or any(x.dims for x in step.operands()) for step in steps):
+        return
+    # With layers, the model's own order leaves fewer stages once some run beside the engine.
+    if program.settings.hw and any(isinstance(step.op, Layer) for step in steps):
+        return
+    readers: dict[Tensor, list[Step]] = defaultdict(list)
+    for step in steps:
+        for x in step.inputs:
+            readers[x].append(step)
+    computed = {y for step in steps for y in step.outputs}
+    pending = [(step, False) for step in steps if computed.isdisjoint(step.inputs)]
+    seen: set[Step] = set()
+    backwards = []
+    while pending:
+        step, leaving = pending.pop()
+        if leaving:
+            backwards.append(step)
+        elif step not in seen:
+            seen.add(step)
+            following = [(reader, False) for y in step.outputs for reader in readers[y]]
+            pending += [(step, True), *reversed(following)]
+    program.steps = backwards[::-1]
 
 
 def deliver_outputs_early(program: Program) -> None:
