@@ -7,6 +7,7 @@ import mo
 from mo import ops
 from mo.builder import Builder
 from mo.console import Notice
+from mo.front import control
 from mo.ir import DType, TensorType
 from tests.models import noise
 
@@ -125,3 +126,15 @@ def test_a_leaky_relu_as_model_optimizer_wrote_it(xml):
     ElementTree.SubElement(tree.find(".//layer[@type='PReLU']"), "data", filler_type="constant")
     tree.write(xml)
     assert mo.run(mo.convert_model(xml), {"x": [[-8, 3]]})["y"].tolist() == [[-2, 3]]
+
+
+def test_a_16_bit_loop_keeps_its_state_in_fp32(xml):
+    b = Builder()
+    x = b.parameter("x", TensorType(DType.f16, (1,)))
+
+    def step(iteration, carried, captured):
+        return [b.const(True), b.add(carried[0], 1)]
+
+    (y,) = control.loop(b, b.const(8), b.const(True), [x], [], step)
+    mo.save_model(b.graph({"y": y}), xml)
+    assert mo.run(mo.convert_model(xml), {"x": [2048]})["y"] == 2056  # FP16 cannot hold 2049
