@@ -19,10 +19,11 @@ from conformance.checking.subject import Subject
 from conformance.report import LEVELS, Caution, Report, Verdict
 from mo.console import progress
 from mo.convert import Model
-from mo.errors import ModelError, unknown_name
+from mo.errors import ModelError, TooLarge, unknown_name
 from mo.formats.tensors import Data, Sample
 from mo.interpret import wanted_inputs
 from mo.ir import Array, Graph
+from mo.ir.limits import MAX_DRAWN_BATCH
 from mo.ir.types import shape_text
 from mo.options import Options
 from vpu import Blob, Silicon
@@ -109,6 +110,7 @@ class _Run:
         self.subject, self.settings = subject, settings
         self.tolerance, self.silicon = tolerance, silicon
         self.cases: Sequence[Case] = ()
+        self.is_drawn = False
         self.chip: ChipLevel | None = None
         self.repair: Repair | None = None
         self.refusal: ModelError | None = None  # of the compiler
@@ -126,6 +128,7 @@ class _Run:
             self.cases = given_cases(data, wanted, bgr)
             return
         takes_bytes = self.chip.device.takes_bytes if self.chip else self.settings.ip == "U8"
+        self.is_drawn = True
         self.cases = generated_cases(graph, wanted, input_range, takes_bytes)
 
     def compile(self, repair: bool) -> None:
@@ -142,6 +145,12 @@ class _Run:
         except ModelError as refusal:
             self.refusal = refusal
             return
+        if self.is_drawn and blob.batch > MAX_DRAWN_BATCH:
+            raise TooLarge(
+                f"a batch of {blob.batch:,} is too many runs to try several ranges on; "
+                f"the limit is {MAX_DRAWN_BATCH:,}",
+                hint="--batch 1, or --inputs DATA",
+            )
         if repair:
             samples = [case.load().inputs for case in self.cases]
             self.repair = repair_graph(

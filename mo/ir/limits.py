@@ -12,6 +12,7 @@ MAX_RANK = 32
 MAX_DECLARED = 1 << 36  # elements of a tensor that is only described
 MAX_ELEMENTS = 1 << 28  # of one that has to be made, and on one axis of any
 MAX_DRAWN = 1 << 25  # of the inputs, or outputs, of a check with no data; more than a 4K picture
+MAX_DRAWN_BATCH = 1024  # of such a check's blob, which the simulator runs item by item
 MAX_WINDOW = 1 << 20  # elements that a kernel spans, if its image has fewer
 MAX_NESTING = 32  # of functions and bodies
 MAX_RESULTS = 1 << 16  # of one node

@@ -147,6 +147,11 @@ def test_inputs_too_large_to_draw():
         conformance.check(model("y = Relu(x)", "8000,8000"))
 
 
+def test_a_batch_too_large_to_draw():
+    with pytest.raises(mo.ModelError, match="a batch of 2,000 is too many runs"):
+        conformance.check(model("y = Conv(x, w)", "2000,1,4,4", w=noise(1, 1, 3, 3)))
+
+
 def test_folding_stops_when_its_results_add_up(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ELEMENTS", 100_000)
     steps = " ".join(f"c{i + 1} = Sin(c{i})" for i in range(20))
