@@ -33,9 +33,18 @@ def any_as_all(b: Rewriter, op: ops.ReduceLogicalOr, x: Value, axes: Value) -> V
 
 @rule(Fixed(ops.ReduceProd, "x axes", with_constants), keeps=ROUNDING)
 def product_by_halves(b: Rewriter, node: Node, x: Value, axes: Value) -> Value:
-    for axis in axes_of(axes.ints(), x.rank):
-        x = folded(b, x, axis, ops.Multiply())
-    return shaped(b, x, dims(node.outputs[0]))
+    reduced = axes_of(axes.ints(), x.rank)
+    product = x
+    for axis in reduced:
+        product = folded(b, product, axis, ops.Multiply())
+    if x.dtype.is_float and math.prod(dims(x)[axis] for axis in reduced) > 2:
+        # A zero among the factors must win over a half that has overflowed FP16.
+        sizes = b(ops.Abs(), x)
+        least, most = (
+            b.reduce(kind, sizes, reduced, True) for kind in (ops.ReduceMin, ops.ReduceMax)
+        )
+        product = b.select(b(ops.Equal(), least, 0), b.mul(least, most), product)
+    return shaped(b, product, dims(node.outputs[0]))
 
 
 @rule(Fixed(ops.ReduceMean, "x axes", on_integers, with_constants), keeps=VALUES)

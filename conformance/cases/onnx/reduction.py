@@ -27,6 +27,8 @@ def reduce(op: str) -> Iterator[Variant]:
             return node(op, x, opset=opset, axes=axes, keepdims=keep)
         return node(op, x, *([] if axes is None else [C(of=axes)]), opset=opset, keepdims=keep)
 
+    if op == "ReduceProd":  # whichever way it is halved, one half overflows FP16
+        yield over(X(of=[0.0, *[500.0] * 7]), [0])
     dtypes = FLOATS if "Log" in op else (*FLOATS, "i32", "i64", "u8", "boolean")
     for opset, dtype in typings(op, dtypes):
         yield over(X(USUAL, dtype, between=between if dtype in FLOATS else None), [1], opset)
