@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 import mo
-from tests.hazards import HAZARDS
+from tests.hazards import HAZARDS, Net
 
 pytest_plugins = ["pytester"]
 
@@ -139,11 +139,13 @@ def test_reduction_leaves_one_node_and_a_test_that_fails(run, broken, suffix):
 
 
 def test_reduction_keeps_the_nodes_that_a_fault_needs(run):
-    model, data = HAZARDS["shares_of_an_empty_row"].made()
-    onnx.save(model, "m.onnx")
-    np.savez("m.npz", **data)
+    # The product vanishes in FP16, which does no harm until something divides by it.
+    n = Net()
+    a, b, c = (n.input(name, np.full((2, 4), 1e-4)) for name in "abc")
+    onnx.save(n.model(n.Sqrt(n.Div(c, n.Mul(n.Relu(a), b)))), "m.onnx")
+    np.savez("m.npz", **n.data)
     assert run("reduce", "m.onnx", "--inputs", "m.npz", "-o", "small")[0] == 0
-    assert [node.op_type for node in onnx.load("small/model.onnx").graph.node] == ["Max", "Div"]
+    assert [node.op_type for node in onnx.load("small/model.onnx").graph.node] == ["Mul", "Div"]
     assert run("check", "small/model.onnx", "--inputs", "small/io.npz")[0] == 1
 
 
