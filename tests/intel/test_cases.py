@@ -51,8 +51,8 @@ def plain(run):
     except Refusal:
         return "refused", None
     except IntelRefusal:
-        edges = *run.fixed.inputs.values(), *run.fixed.outputs.values()
-        if any(value.type.size == 0 for value in edges):  # it reads no such model from anyone
+        edges = *run.trial.inputs.values(), *run.trial.expected.values()
+        if any(array.size == 0 for array in edges):  # it reads no such model from anyone
             return "refused by Intel", None
         try:
             shared_compiler().read(run.folder / "plain.xml")

@@ -201,7 +201,8 @@ def test_a_full_disk(refusal, command):
 
 @with_outputs
 def test_an_interrupt_as_the_files_are_put_in_place(refusal, monkeypatch, command):
-    monkeypatch.setattr(os, "replace", lambda *_: signal.raise_signal(signal.SIGINT))
+    # The handler itself, since a process in the background inherits an ignored SIGINT.
+    monkeypatch.setattr(os, "replace", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     assert refusal(COMMANDS[command], 130) == "error: interrupted\n"
 
 
