@@ -76,7 +76,7 @@ class Run:
             shape = self.example.inputs[name].shape
             opened = range(len(shape))[axes]
             shapes[name] = [None if axis in opened else size for axis, size in enumerate(shape)]
-        return LEVELS["ir"](self._job_for(shapes))
+        return LEVELS["ir"](self._job_for(shapes)._replace(folder=self.folder / DYNAMIC))
 
     @property
     def fits_device(self) -> bool:

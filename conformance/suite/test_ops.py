@@ -1,6 +1,7 @@
 """Every generated case, at every selected level."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -14,9 +15,11 @@ from conformance.suite.selection import selected_cases, selected_levels
 LEVELS = selected_levels()
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return tmp_path_factory.mktemp("cases")
+@pytest.fixture
+def folder() -> Iterator[Path]:
+    """A new one each time, since writing over a file makes ext4 wait for the disk."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        yield Path(name)
 
 
 @pytest.mark.parametrize("case", selected_cases(all_cases()), ids=lambda case: case.id)

@@ -154,6 +154,10 @@ def _overlap(first: Buffer, second: Buffer) -> bool:
 
 def _flow_faults(blob: Blob) -> list[Finding]:
     unwritten = [found.finding for found in unwritten_reads(blob)]
+    buffers = [buffer for _, record in blob.all_records() for buffer in record.buffers]
+    places = (place for buffer in buffers for place in (buffer.address, buffer.dims_address))
+    if not any(place and place.location is Location.CMX for place in places):
+        return unwritten
     lost = [found.finding for found in unwritten_reads(blob, shaves_overwrite_cmx=True)]
     known = set(unwritten)
     return unwritten + [

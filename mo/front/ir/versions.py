@@ -29,7 +29,12 @@ IR = _IrDialect("IR")
 
 def dialect() -> Dialect:
     """The dialect, with a plain rule for each op class that has no other: extensions add some."""
-    for kind in OPS.values():
+    return _with_plain_rules(tuple(OPS.values()))
+
+
+@functools.lru_cache(maxsize=1)
+def _with_plain_rules(kinds: tuple[type[Op], ...]) -> Dialect:
+    for kind in kinds:
         known = IR.built_in.get(kind.ir_name, ())
         if kind.opset and all(rule.since != kind.opset for rule in known):
             IR.op(kind.ir_name, since=kind.opset)(plain(kind))
