@@ -13,7 +13,7 @@ from onnx import ModelProto, numpy_helper
 
 from conformance.cases import all_cases
 from conformance.cases.case import Case, Example
-from conformance.generate.builder import port
+from conformance.generate.builder import REJECTIONS, port
 from conformance.generate.protos import copy_of, fed_inputs
 from mo.console import progress
 from mo.errors import unknown_name
@@ -51,7 +51,7 @@ def portable(case: Case) -> tuple[ModelProto, Example] | None:
         for y in model.graph.output:
             array = example.expected[y.name]
             y.CopyFrom(port(y.name, array.dtype, array.shape if is_fixed else [None] * array.ndim))
-        with contextlib.suppress(onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        with contextlib.suppress(*REJECTIONS):
             onnx.checker.check_model(model, full_check=True)
             return model, example
     return None

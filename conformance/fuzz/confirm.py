@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import ModelProto
 
-from conformance.generate.builder import port
+from conformance.generate.builder import REJECTIONS, port
 from conformance.generate.protos import copy_of, fed_inputs
 from mo.ir import Array
 
@@ -24,7 +24,7 @@ def is_valid_on(model: ModelProto, inputs: Mapping[str, Array]) -> bool:
 def _infers(model: ModelProto) -> bool:
     try:
         onnx.shape_inference.infer_shapes(model, True, strict_mode=True, data_prop=True)
-    except onnx.shape_inference.InferenceError:
+    except REJECTIONS:
         return False
     return True
 

@@ -12,6 +12,7 @@ from onnx import ModelProto, ValueInfoProto
 
 from conformance.fuzz.confirm import is_valid_on, second_opinion
 from conformance.fuzz.rounding import distances, rounding_noise, undefined_tensors
+from conformance.generate.builder import REJECTIONS
 from conformance.generate.inputs import Inputs
 from conformance.generate.protos import copy_of, declared_sizes, every_tensor, fed_inputs
 from conformance.runners import JudgeRefused, OnnxRuntime
@@ -203,7 +204,7 @@ def _run_both(model: ModelProto, result: ModelProto, runs: Runs) -> Attempt:
     try:
         onnx.checker.check_model(result)
         runtime = OnnxRuntime(result)
-    except (onnx.checker.ValidationError, JudgeRefused) as error:
+    except (*REJECTIONS, JudgeRefused) as error:
         return Attempt(fault=_invalid(error, runs[0][0]))
     slight, judged, doubtful = None, 0, 0
     for inputs, expected in runs:

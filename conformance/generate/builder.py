@@ -15,6 +15,15 @@ DataType: TypeAlias = np.dtype[Any]
 
 FLOAT, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int64), np.dtype(np.bool_)
 
+#: What ONNX's checker and its inference raise for a model that they do not accept. The last two
+#: are C++ exceptions that they let through, as for an operand that has no type.
+REJECTIONS = (
+    onnx.checker.ValidationError,
+    onnx.shape_inference.InferenceError,
+    ValueError,
+    RuntimeError,
+)
+
 
 class Misfit(Exception):
     """These operands and attributes give no valid node."""
@@ -118,7 +127,7 @@ class OnnxBuilder:
             found = onnx.shape_inference.infer_node_outputs(
                 schema(node.op_type, self.opset), node, types, data
             )
-        except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        except REJECTIONS:
             raise Misfit from None
         made = []
         for name in node.output:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import onnx
 from onnx import ModelProto, NodeProto, ValueInfoProto, numpy_helper
 
-from conformance.generate.builder import make_model
+from conformance.generate.builder import REJECTIONS, make_model
 from conformance.runners import OnnxRuntime
 from mo.ir import Array
 
@@ -78,7 +78,7 @@ def assemble(
         model.graph.ClearField("value_info")
         model.graph.value_info.extend(inner)
         onnx.checker.check_model(model)
-    except (KeyError, onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+    except (KeyError, *REJECTIONS):
         return None
     return model
 

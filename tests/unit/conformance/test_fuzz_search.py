@@ -212,3 +212,17 @@ def test_a_batch_at_which_the_original_is_invalid_shows_no_fault():
         runs = faults.reference_runs(model, [{"x": noise(batch, 1), "z": noise(2, 1)}])
         assert runs
         assert bool(faults.judge_result(model, result, runs).fault) == is_fault
+
+
+def test_a_fault_shrinks_past_a_part_that_onnx_cannot_type():
+    """Without the node that gives the zero point, ONNX's inference raises a plain ValueError."""
+
+    def unsigned(model):
+        for node in model.graph.node:
+            node.op_type = {"Neg": "Abs"}.get(node.op_type, node.op_type)
+        return model
+
+    text = """g (float[4] x, uint8 z) => (uint8[4] y) {
+        n = Neg(x) zero = Identity(z) y = QuantizeLinear(n, scale, zero) }"""
+    report = search(unsigned, model=onnx_model(text, scale=0.1), examples=1, **UNHURRIED)
+    assert [node.op_type for node in report.finding.model.graph.node] == ["Neg"]
