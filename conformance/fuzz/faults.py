@@ -137,12 +137,18 @@ def _family(op: str) -> str:
     return "Reduce*" if op.startswith("Reduce") else op
 
 
+def _distinct_ops(model: ModelProto) -> Counter[str]:
+    """Twins count once: merging them exposes a fault, but any op would do for that."""
+    nodes = {
+        (node.op_type, *node.input, *(each.SerializeToString() for each in node.attribute)): node
+        for node in model.graph.node
+    }
+    return Counter(_family(node.op_type) for node in nodes.values() if node.op_type != "Constant")
+
+
 def _change(model: ModelProto, result: ModelProto) -> str:
     """The ops that the rewrite removed and added, or all of them if it kept them all."""
-    before, after = (
-        Counter(_family(node.op_type) for node in m.graph.node if node.op_type != "Constant")
-        for m in (model, result)
-    )
+    before, after = _distinct_ops(model), _distinct_ops(result)
     stand_ins = Counter(n.op_type for n in model.graph.node if n.name.startswith(STAND_IN))
     before, after = before - stand_ins, after - stand_ins
     removed, added = (",".join(sorted(ops)) for ops in (before - after, after - before))
@@ -213,6 +219,8 @@ def _run_both(model: ModelProto, result: ModelProto, runs: Runs) -> Attempt:
             got = runtime.run(inputs)
         except JudgeRefused as error:
             fault, is_judged = _invalid(error, inputs), False
+            if fault and not all(_fits(port, inputs[port.name]) for port in fed_inputs(result)):
+                fault = fault._replace(cause="an input's open size is fixed")
         else:
             fault, is_judged = compare_outputs(model, inputs, got, expected)
         if fault and not _is_confirmed(model, result, inputs, got):

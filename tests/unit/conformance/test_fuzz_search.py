@@ -226,3 +226,22 @@ def test_a_fault_shrinks_past_a_part_that_onnx_cannot_type():
         n = Neg(x) zero = Identity(z) y = QuantizeLinear(n, scale, zero) }"""
     report = search(unsigned, model=onnx_model(text, scale=0.1), examples=1, **UNHURRIED)
     assert [node.op_type for node in report.finding.model.graph.node] == ["Neg"]
+
+
+def signature(before, after, **inputs):
+    model, result = onnx_model(before), onnx_model(after)
+    runs = faults.reference_runs(model, [inputs])
+    return faults.judge_result(model, result, runs).fault.signature
+
+
+@pytest.mark.parametrize("op", ["Add", "Mul"])
+def test_fixing_an_open_size_is_one_cause_whatever_the_op(op):
+    text = f"g (float[N] x, float[2] z) => (float[2] y) {{ y = {op}(x, z) }}"
+    found = signature(text, text.replace("[N]", "[2]"), x=noise(1), z=noise(2))
+    assert found == "invalid: an input's open size is fixed"
+
+
+def test_twins_that_were_merged_are_no_part_of_the_cause():
+    text = "g (float[9] x) => (float[9] a, float[9] y) { a = Sin(x) BODY }"
+    before, after = (text.replace("BODY", body) for body in ("b = Sin(x) y = Neg(b)", "y = Abs(a)"))
+    assert signature(before, after, x=noise(9)) == "value: Neg -> Abs"
