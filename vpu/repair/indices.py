@@ -88,7 +88,8 @@ class ExactArithmetic:
             else:
                 found = self._derived(value.node, depth)
             if found and peak <= _LARGEST * found.unit:
-                is_large = peak > FP16_EXACT_INTEGERS and (value.type.size or 2) > 1
+                is_one_constant = value.known is not None and value.known.size == 1
+                is_large = peak > FP16_EXACT_INTEGERS and not is_one_constant
                 self._found[value] = found._replace(is_at_risk=found.is_at_risk or is_large)
             else:
                 self._found[value] = None
@@ -187,13 +188,15 @@ class ExactArithmetic:
         if isinstance(op, ops.Convert) and op.destination_type.is_float:
             return self._exact(x, depth + 1)
         operands = [self._exact(x, depth + 1), _Exact(b.const(1, DType.i32))]
+        peak = self.ranges[x].peak
         if not operands[0] and isinstance(x.op, ops.Divide):
             operands = [self._exact(value, depth + 1) for value in x.node.inputs]
+            peak = max(self.ranges[value].peak for value in x.node.inputs)
         above, below = operands
         if not (above and below):
             return _Exact(b.convert(b(op, b[x]), DType.i32))
         multiples, unit = self._in_one_unit([above, below])
-        if self.ranges[x].peak > _LARGEST * unit:
+        if peak > _LARGEST * unit:
             return None
         return _Exact(_quotient(b, op, *multiples), is_at_risk=above.is_at_risk or below.is_at_risk)
 

@@ -1,5 +1,7 @@
 """Repairs of index arithmetic, large casts, quantised layers and class offsets, on drawn cases."""
 
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from mo.builder import Builder
 from mo.ir import DType, TensorType
 from tests.support.compiling import model_of
 from tests.support.detectors import assert_same_rows
+from tests.support.models import graph_of
 from tests.support.repairing import by_ort, edit_keeps_results, on_chip, repaired
 from vpu.repair import casts, offsets
 from vpu.repair.indices import ExactArithmetic
@@ -36,6 +39,10 @@ def table(b, i):
     """Rows of a score and an index."""
     score = b(ops.Sigmoid(), b.mul(i, 2.0**-12))
     return b.concat([b.unsqueeze(column, [1]) for column in (score, i)], 1)
+
+
+def turned_table(b, i):
+    return b.transpose(table(b, i), [1, 0])
 
 
 #: Small results of an index i, which is past 2048, and a width w.
@@ -69,6 +76,13 @@ FORMS = {
     "chosen": lambda b, i, w: remainder(b, b.select(b(ops.Less(), i, 3001), i, 4097.0), w),
     "summed": lambda b, i, w: remainder(b, b.reduce(ops.ReduceSum, i, [0]), w),
     "product": lambda b, i, w: remainder(b, b.mul(i, remainder(b, i, 3)), w),
+    "even_remainder": lambda b, i, w: remainder(b, b.mul(i, 2), 2 * w),
+    "affine": lambda b, i, w: remainder(b, b(ops.Power(scale=3, shift=0.5), i), w),
+    "compared_halves": lambda b, i, w: b.convert(b(ops.Less(), b.mul(i, 0.5), 1504.5), i.dtype),
+    "row_of_a_table": lambda b, i, w: remainder(b, b.gather(turned_table(b, i), 1), w),
+    "recast_halves": lambda b, i, w: remainder(
+        b, b.convert(b.convert(b.mul(i, 0.5), DType.f64), DType.f32), w
+    ),
     "recast": lambda b, i, w: remainder(b, b.convert(b.convert(i, DType.f64), DType.f32), w),
 }
 
@@ -131,14 +145,128 @@ def test_positions_on_a_long_axis_count_even_if_the_samples_have_small_ones():
         (lambda b, i, w: floor(b, b(ops.Sqrt(), i)), 5000),
         (lambda b, i, w: remainder(b, b.mul(b.mul(i, i), i), 7), 5000),
         (lambda b, i, w: remainder(b, b(ops.Clamp(min=0, max=np.pi * 1e9), i), 7), 5000),
+        (lambda b, i, w: remainder(b, b.minimum(i, np.inf), 7), 5000),
+        (lambda b, i, w: remainder(b, floor(b, b(ops.Sqrt(), i)), 7), 5000),
+        (lambda b, i, w: b.convert(i, DType.f64), 5000),
+        (lambda b, i, w: remainder(b, i.node.inputs[0], 7), 5000),
+        (lambda b, i, w: floor(b, b.mul(b.gather(turned_table(b, i), 0), 9)), 5000),
+        (lambda b, i, w: floor(b, b.gather(table(b, i), b.mul(i.node.inputs[0], 0), 1)), 5000),
     ],
-    ids=["small", "no digits lost", "no fraction", "root", "past S32", "odd bound"],
+    ids=[
+        *("small", "no digits lost", "no fraction", "root", "past S32", "odd bound", "no bound"),
+        *("small floor", "wider float", "integers", "scores", "unknown column"),
+    ],
 )
 def test_other_arithmetic_stays_in_floats(form, largest):
     b = Builder()
     graph = b.graph({"y": form(b, from_integers(b)[0], 7)})
     inputs = {"x": np.linspace(1, largest, 12).astype(np.int32)}
     assert edit_keeps_results(graph, inputs, ExactArithmetic) is None
+
+
+def is_edited(edit_for, body, numbers):
+    """`body` gets the integers as FP64, where the original is exact."""
+    graph = graph_of(lambda b, x: body(b, b.convert(x, DType.f64)), [len(numbers)], DType.i32)
+    return bool(edit_keeps_results(graph, {"x": np.int32(numbers)}, edit_for))
+
+
+@pytest.mark.parametrize(
+    ("body", "inside", "outside"),
+    [
+        (lambda b, i: remainder(b, i, 7), [1, 2049], [1, 2048]),
+        (lambda b, i: remainder(b, i, 7), [2049], [2048]),
+        (lambda b, i: remainder(b, b.add(b.mul(i, 100), 1), 7), [21], [20]),
+        (lambda b, i: remainder(b, i, 7), [1, 2**28], [1, 2**28 + 1]),
+        (lambda b, i: remainder(b, i, 0.75), [1, 2**26], [1, 2**26 + 1]),
+        (lambda b, i: floor(b, b.div(i, b.add(i, 0.25))), [1, 2**26 - 1], [1, 2**26]),
+        (lambda b, i: floor(b, b.div(i, [1000.25, 3])), [1, 2**26], [1, 2**26 + 1]),
+        (lambda b, i: b.sub(i, 2500), [3000, 4999], [3000, 5000]),
+    ],
+)
+def test_integers_take_over_where_fp16_ends_and_s32_still_has_room(body, inside, outside):
+    assert is_edited(ExactArithmetic, body, inside)
+    assert not is_edited(ExactArithmetic, body, outside)
+
+
+@pytest.mark.parametrize(("size", "is_at_risk"), [(1, False), (2, True)])
+def test_a_table_of_large_numbers_needs_integers_but_one_large_bound_does_not(size, is_at_risk):
+    assert is_edited(ExactArithmetic, lambda b, i: remainder(b, i, [4099] * size), [1, 2]) == (
+        is_at_risk
+    )
+
+
+@pytest.mark.parametrize(("length", "is_at_risk"), [(2049, False), (2050, True)])
+def test_positions_stay_at_risk_beside_small_numbers(length, is_at_risk):
+    def body(b, x):
+        position = b.convert(b.node(ops.TopK(axis=0), x, 1).outputs[1], DType.f32)
+        return remainder(b, b.concat([position, b.const([1.0])], 0), 7)
+
+    inputs = {"x": np.float32(np.arange(length) == 5)}
+    changed = edit_keeps_results(graph_of(body, [length]), inputs, ExactArithmetic)
+    assert bool(changed) == is_at_risk
+
+
+def repeated(step, count, b, x):
+    for _ in range(count):
+        x = step(b, x)
+    return x
+
+
+def flat(b, x):
+    return b.reshape(x, [-1])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        flat,
+        lambda b, x: b(ops.Negative(), x),
+        lambda b, x: b(ops.Convert(destination_type=x.dtype), x),
+    ],
+)
+@pytest.mark.parametrize(("count", "is_found"), [(62, True), (63, False)])
+def test_the_search_for_the_integers_is_bounded(step, count, is_found):
+    def body(b, i):
+        return remainder(b, repeated(step, count, b, i), 7)
+
+    assert is_edited(ExactArithmetic, body, [1, 4099]) == is_found
+
+
+def test_plain_integers_get_no_factors():
+    graph, inputs = index_case(from_integers, "remainder", 7, 0)
+    changed = edit_keeps_results(graph, inputs, ExactArithmetic)
+    computing = [n.op for n in changed.nodes if n.inputs and n.outputs[0].known is None]
+    assert computing == [ops.FloorMod(), ops.Convert(destination_type=DType.f32)]
+
+
+def with_ranges(edit):
+    return lambda ranges: functools.partial(edit, ranges)
+
+
+@pytest.mark.parametrize(("largest", "is_split"), [(16376, False), (16377, True)])
+def test_a_cast_is_split_once_it_has_no_room_for_four_times_as_much(largest, is_split):
+    assert is_edited(with_ranges(casts.cast_by_digits), lambda b, i: i, [1, largest]) == is_split
+
+
+@pytest.mark.parametrize(
+    ("layer", "dtype", "moves", "largest", "stays_float"),
+    [
+        (ops.MatMul(), DType.f64, 0, 2049, True),
+        (ops.MatMul(), DType.f64, 0, 2048, False),
+        (ops.MatMul(), DType.f64, 4, 2049, True),
+        (ops.MatMul(), DType.f64, 5, 2049, False),
+        (ops.MatMul(), DType.f32, 0, 2049, False),
+        (ops.Multiply(), DType.f64, 0, 2049, False),
+    ],
+)
+def test_only_the_large_sums_of_an_integer_layer_stay_floats(
+    layer, dtype, moves, largest, stays_float
+):
+    def body(b, i):
+        sums = b(layer, b.convert(i, dtype), b.const(np.eye(2), dtype))
+        return b.convert(repeated(flat, moves, b, b.convert(sums, DType.i32)), DType.f32)
+
+    assert is_edited(with_ranges(casts.sums_in_floats), body, [1, largest]) == stays_float
 
 
 @drawn(8)
@@ -149,7 +277,7 @@ def test_large_integers_are_cast_to_scaled_floats(largest, sign, seed):
     numbers = np.geomspace(largest / 3000, largest, 12).astype(np.int32) - np.int32(seed)
     inputs = {"x": numbers * np.int32(sign)}
     assert_same_rows(on_chip(repaired(graph, inputs).graph, inputs), mo.run(graph, inputs), 3e-3)
-    edit_keeps_results(graph, inputs, lambda r: lambda *site: casts.cast_by_digits(r, *site))
+    edit_keeps_results(graph, inputs, with_ranges(casts.cast_by_digits))
 
 
 @pytest.mark.parametrize("layer", ["ConvInteger(q, w, z)", "MatMulInteger(q, m, z)"])
@@ -233,7 +361,7 @@ def test_nms_runs_by_class_even_for_classes_that_the_samples_lack(shift, filtere
     changed = edit_keeps_results(
         mo.convert_model(model),
         detections(seed, [0, 2, 5]),
-        lambda r: lambda *site: offsets.nms_by_class(r, *site),
+        with_ranges(offsets.nms_by_class),
     )
     unseen = detections(seed, [0, 28, 29])
     assert_same_rows(on_chip(changed, unseen), by_ort(model, unseen), 0)
