@@ -7,7 +7,7 @@ from mo.ir import Graph, Node, Value
 from mo.ir.types import FP16_MAX
 from vpu.numerics.ranges import Ranges
 from vpu.repair.edits import edited
-from vpu.repair.exponents import SMALL_PEAK, Limits, Plan, tied
+from vpu.repair.exponents import LARGE_PEAK, SMALL_PEAK, Limits, Plan, tied
 from vpu.repair.indices import moved_count
 from vpu.repair.scaling import degrees_of
 from vpu.repair.search import STEPS
@@ -61,7 +61,7 @@ def _readers(graph: Graph, nodes: Sequence[Node]) -> set[Node]:
 
 
 def _is_scaled(ranges: Ranges, nodes: Sequence[Node]) -> bool:
-    plan = Plan(ranges, Limits(floor=SMALL_PEAK, ceiling=2.0**14))
+    plan = Plan(ranges, Limits(floor=SMALL_PEAK, ceiling=LARGE_PEAK))
     scalable = (node for node in nodes if _takes_a_factor(node) or isinstance(node.op, ops.Exp))
     floats = (x for node in scalable for x in (*node.inputs, *node.outputs) if x.dtype.is_float)
     intervals = (plan.groups[x].interval if x in plan.groups else plan.interval(x) for x in floats)

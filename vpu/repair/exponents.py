@@ -16,6 +16,8 @@ from vpu.repair.edits import constant
 
 #: A tensor that peaks lower loses more than 0.1% of that if subnormal numbers are flushed.
 SMALL_PEAK = 2.0**-4
+#: One that peaks higher would overflow on inputs four times as large.
+LARGE_PEAK = 2.0**14
 
 _SPARE = 3  # a tensor that has to move goes this many octaves inside its interval
 _FAR = 200  # beyond any exponent that an FP32 value could need

@@ -45,9 +45,7 @@ class _Scaler:
 
     def _visit(self, node: Node) -> None:
         op, result = node.op, node.outputs[0]
-        if not node.inputs:
-            self.versions[result] = {0: result}
-        elif group := self.plan.group_of(node):
+        if group := self.plan.group_of(node):
             self._pass_on(node, group)
         elif result not in self.plan.groups:
             self._emit(node, {}, 0)

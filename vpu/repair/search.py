@@ -20,7 +20,7 @@ from vpu.numerics.thresholds import HEALTHY, TOLERANCE
 from vpu.repair import casts, decompose, exponentials, indices, offsets
 from vpu.repair.calibration import Calibration, Errors, Tensors
 from vpu.repair.edits import Change, Edit, edited
-from vpu.repair.exponents import SMALL_PEAK, Limits
+from vpu.repair.exponents import LARGE_PEAK, SMALL_PEAK, Limits
 from vpu.repair.scaling import rescaled
 from vpu.runner import BlobRunner
 from vpu.sim import Silicon
@@ -29,10 +29,11 @@ Compiler: TypeAlias = Callable[[Graph], Blob]
 
 #: A repair is worth its stages if it leaves at most this share of the error.
 _WORTHWHILE = 0.5
+_LEAST_GOAL = 2.0**-126  # for a tolerance of 0, so that every error still has a grade above 0
 _MOST_TRIALS = 40  # of single edits, when a set of them changes the results
 _LIMITS = (
-    Limits(floor=0, ceiling=2.0**14),
-    Limits(floor=SMALL_PEAK, ceiling=2.0**14),
+    Limits(floor=0, ceiling=LARGE_PEAK),
+    Limits(floor=SMALL_PEAK, ceiling=LARGE_PEAK),
     Limits(floor=1, ceiling=2.0**10),
 )
 
@@ -153,7 +154,7 @@ def _is_worthwhile(after: Errors, before: Errors, tolerance: float) -> bool:
 
 def _grade(error: float, goal: float) -> float:
     """Errors within a factor of two, or below the goal, count as equal."""
-    return 0 if error <= goal else float(np.ceil(np.log2(error / (goal or HEALTHY))))
+    return 0 if error <= goal else float(np.ceil(np.log2(error / (goal or _LEAST_GOAL))))
 
 
 def _candidates(calibration: Calibration) -> Iterator[tuple[Graph, Sequence[Change]]]:

@@ -162,6 +162,7 @@ def test_of_several_edits_only_those_that_keep_the_results_are_made():
         ((0.2, 9), (0.5, 1), True),
         ((0.3, 0.6), (0.5, 1), False),
         ((0.3, 0.4), (0.5, 1), True),
+        ((0.25, 0.5), (0.5, 1), False),
         ((0.05, 9), (0.06, 1), True),
         ((0.03, 0.03), (0.05, 1), False),
         ((np.inf, 1), (np.inf, 1), False),
@@ -173,6 +174,7 @@ def test_a_repair_must_halve_the_error_or_bring_it_within_the_tolerance(after, b
 
 def test_the_errors_of_samples_add_up_to_at_most_one_each():
     assert Errors.of([0.25, np.inf, 0.5]) == (np.inf, 1.75)
+    assert Errors.of([0.25]) == (0.25, 0.25)
 
 
 def test_the_summary_says_if_the_error_is_still_too_large():

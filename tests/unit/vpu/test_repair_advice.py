@@ -5,9 +5,12 @@ import pytest
 
 import conformance
 import mo
+from mo import ops
+from mo.builder import Builder
+from mo.ir import DType
 from tests.support.compiling import model_of
 from tests.support.hazards import HAZARDS, Net, cancellation, healthy
-from tests.support.models import noise
+from tests.support.models import graph_of, noise
 from tests.support.repairing import calibrated, repaired
 from tests.support.reports import REPAIRABLE, checked_report
 from vpu.build import build
@@ -113,3 +116,65 @@ def test_a_reported_fault_is_named_and_the_advised_repair_fixes_it(name):
     culprit = checked_report(name, levels=["vpu"]).culprit
     assert (culprit.node, "--repair" in culprit.advice) == (REPAIRABLE[name], True)
     assert checked_report(name, levels=["vpu"], repair=True).level("vpu").max_error < 1e-2
+
+
+def is_advised_at(first, rest, peak, dtype=DType.f32, **options):
+    """For a fault at `first(x)`, of which `rest` makes the outputs."""
+    part = graph_of(first, (2,), dtype)
+    at = part.outputs["y"]
+    graph = part.with_outputs({f"y{n}": y for n, y in enumerate(rest(Builder(), at))})
+    ranges = calibrated(graph, {"x": np.full(2, peak, dtype.numpy)})
+    return can_repair(ranges, [at.node], **options)
+
+
+def relu(b, x):
+    return b(ops.Relu(), x)
+
+
+def read_by(*kinds):
+    return lambda b, x: [b(kind(), x) for kind in kinds]
+
+
+@pytest.mark.parametrize(
+    ("peak", "rest", "is_advised"),
+    [
+        (16384, read_by(ops.Tanh), False),
+        (16385, read_by(ops.Tanh), True),
+        (1 / 16, read_by(ops.Tanh), False),
+        (1 / 17, read_by(ops.Tanh), True),
+        (65504, read_by(ops.Tanh, ops.Abs), True),
+        (65505, read_by(ops.Tanh, ops.Abs), False),
+        (65504, read_by(ops.Tanh, ops.Sin), True),
+        (65505, read_by(ops.Tanh, ops.Sin), False),
+        (1, lambda b, x: [b(ops.Tanh(), b.add(x, 1e5))], True),
+    ],
+)
+def test_scaling_is_advised_for_a_tensor_out_of_range_that_can_take_a_factor(
+    peak, rest, is_advised
+):
+    assert is_advised_at(relu, rest, peak) is is_advised
+    assert not is_advised_at(relu, rest, peak, by_scaling=False)
+
+
+def test_a_change_of_form_is_advised_only_for_the_node_that_it_mends():
+    def exp(b, x):
+        return b(ops.Exp(), x)
+
+    def widened(b, x):
+        return b.convert(x, DType.f64)
+
+    def flattened(b, x):
+        return [b(ops.Tanh(), exp(b, x))]
+
+    assert is_advised_at(exp, read_by(ops.Tanh), 20, by_scaling=False)
+    assert not is_advised_at(widened, flattened, 20, by_scaling=False)
+
+
+def test_a_cast_is_followed_through_moves_to_the_reader_that_needs_it_exact():
+    def cast(b, x):
+        return b.convert(x, DType.f32)
+
+    def rest(b, x):
+        return [x, b(ops.FloorMod(), b.unsqueeze(x, [0]), 7)]
+
+    assert is_advised_at(cast, rest, 4099, DType.i32, by_scaling=False)

@@ -61,6 +61,7 @@ STABLE = {
     "by_reciprocal": of_exp(lambda b, e: b.mul(b(ops.Power(power=-1), total(b, e)), e)),
     "reshaped_sum": of_exp(lambda b, e: b.div(e, b.unsqueeze(total(b, e, keep=False), [2]))),
     "broadcast_sum": of_exp(lambda b, e: b.div(e, b.broadcast(total(b, e), SHAPE))),
+    "log_of_a_broadcast_sum": of_exp(lambda b, e: log(b, b.broadcast(total(b, e), SHAPE))),
     "weighted": of_exp(weighted),
     "attention": of_exp(lambda b, e: b.div(b.matmul(e, typed(b, e, np.tri(6))), total(b, e))),
 }
@@ -69,6 +70,8 @@ NOT_STABLE = {
     "negative_guard": of_exp(lambda b, e: log(b, b.add(b(ops.Abs(), b.add(e, -1.0)), 1.0))),
     "zero_in_guard": of_exp(lambda b, e: log(b, b.add(e, typed(b, e, WEIGHTS)))),
     "other_exponential": lambda b, x: b.div(exp(b, b.mul(x, 0.5)), total(b, exp(b, x))),
+    "product_below": of_exp(lambda b, e: b.div(e, b.mul(e, 2.0))),
+    "no_exponential": lambda b, x: b.div(x, b.add(x, 9.0)),
     "other_axis": of_exp(lambda b, e: b.div(total(b, e, [1]), total(b, e))),
     "product_over_other_axis": of_exp(
         lambda b, e: b.div(b.matmul(e, typed(b, e, np.tri(6))), total(b, e, [1]))
@@ -97,6 +100,21 @@ def test_a_stable_form_is_the_same_function_and_fits_in_fp16(name):
 def test_what_only_looks_like_a_stable_form_is_left(name):
     inputs = {"x": np.float64(noise(*SHAPE))}
     assert edit_keeps_results(graph_of(NOT_STABLE[name]), inputs, stable) is None
+
+
+@pytest.mark.parametrize("step", [lambda b, x: b.mul(x, 2.0), lambda b, x: b.reshape(x, SHAPE)])
+@pytest.mark.parametrize(("count", "is_found"), [(6, True), (7, False)])
+def test_the_search_for_the_exponential_is_bounded(step, count, is_found):
+    def body(b, e):
+        return b.div(functools.reduce(lambda x, _: step(b, x), range(count), e), total(b, e))
+
+    changed = edit_keeps_results(graph_of(of_exp(body)), {"x": np.float64(noise(*SHAPE))}, stable)
+    assert bool(changed) == is_found
+
+
+def test_a_stable_form_takes_the_name_of_the_node_that_it_replaces():
+    changed, _ = edited(graph_of(STABLE["log_softmax"]), [stable(None)])
+    assert repr(changed.outputs["y"].node) == 'LogSoftmax "Log"'
 
 
 def positive(b, x):
@@ -160,6 +178,7 @@ def test_an_activation_takes_an_operand_beyond_fp16(op):
     small = np.float32(np.float16(noise(*SHAPE) / 16))
     large = {"x": np.where(np.arange(6) == 0, np.sign(small) * 4096, small)}
     assert edit_keeps_results(graph, {"x": small}, gates) is None
+    assert edit_keeps_results(graph, {"x": np.full(SHAPE, 65504 / 64, "f")}, gates) is None
     assert edit_keeps_results(graph, large, gates)
     assert off_by(on_chip(repaired(graph, large).graph, large), mo.run(graph, large)) < 1e-2
 
@@ -186,3 +205,13 @@ def test_a_huge_mask_is_saturated_but_a_gain_is_not(op, x, stored):
     ranges = calibrated(graph, {"x": np.resize(np.float64(x), SHAPE)})
     changed, _ = edited(graph, [functools.partial(exponentials.saturate_mask, ranges)])
     assert changed.outputs["y"].node.inputs[1].data.tolist() == (stored or huge)
+
+
+def test_a_mask_that_is_also_a_gain_is_not_saturated():
+    def body(b, x):
+        huge = typed(b, x, 1e9)
+        return b.div(b.add(x, huge), huge)
+
+    graph = graph_of(body)
+    edit = functools.partial(exponentials.saturate_mask, calibrated(graph, {"x": np.ones(SHAPE)}))
+    assert not edited(graph, [edit])[1]

@@ -1,6 +1,7 @@
 """Factors never change what a graph computes, and bring its tensors into range."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -13,9 +14,10 @@ from mo import ops
 from mo.builder import Builder
 from mo.ir import DType, TensorType
 from mo.ir.types import FP16_MIN_NORMAL
+from tests.support.models import op_names
 from tests.support.repairing import calibrated, on_chip, repaired
 from vpu.numerics.ranges import Extent, Ranges
-from vpu.repair.exponents import Interval, Limits
+from vpu.repair.exponents import Interval, Limits, Plan, Product
 from vpu.repair.scaling import rescaled
 
 MILD, BOLD = Limits(0, 2.0**14), Limits(1, 2.0**10)
@@ -216,3 +218,165 @@ def test_an_exponent_moves_only_if_it_must_and_then_leaves_room(interval, given,
 def test_the_interval_of_a_tensor_holds_its_loudest_and_its_quietest_sample():
     assert Interval.of(Extent(-3000, 5, 1e-3, 0.3), BOLD) == (2, -2)
     assert Interval.of(Extent(0, 0), BOLD).settle(17) == 17
+
+
+def scaled_alike(body, limits, inputs=X):
+    """The scaled graph, which must give the same results, and what is said of it."""
+    graph = graph_of(body)
+    scaled, changes = rescaled(calibrated(graph, inputs), limits)
+    assert_close(mo.run(scaled, inputs), mo.run(graph, inputs), 1e-5)
+    return scaled, [change.what for change in changes]
+
+
+def constants(graph):
+    return [node.op.value for node in graph.nodes if isinstance(node.op, ops.Const)]
+
+
+def log(b, x):
+    return b(ops.Log(), x)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda b, x: b.convert(b.mul(x, 1e5), DType.i32),
+        lambda b, x: b.select(b(ops.Less(), x, 0.6), np.float32(1e5), 2e5),
+        lambda b, x: b(
+            ops.ConvolutionBackpropData(strides=(2,)),
+            b.unsqueeze(b.mul(x, 1e5), [0]),
+            MIX[..., None],
+            [6],
+        ),
+    ],
+    ids=["cast", "constants", "output shape"],
+)
+def test_integers_and_constants_beside_a_loud_tensor_keep_their_meaning(body):
+    assert any("scaled by 2^-" in what for what in scaled_alike(body, MILD)[1])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda b, x: b.select(b(ops.Less(), x, 0.6), np.float32(1), 2),
+        lambda b, x: b(ops.Tanh(), b(ops.Exp(), b.mul(x, 11.0))),
+        lambda b, x: b(ops.Clamp(min=1e-20, max=9), x),
+        lambda b, x: log(b, b(ops.Clamp(min=0, max=9), x)),
+        lambda b, x: log(b, b(ops.Clamp(min=2**-14, max=9), x)),
+        lambda b, x: log(b, b.add(x, [0, 2**-14, 1])),
+        lambda b, x: log(b, b.mul(x, 0)),
+    ],
+)
+def test_what_fits_in_fp16_gets_no_factor(body):
+    graph = graph_of(body)
+    scaled, changes = rescaled(calibrated(graph, X), MILD)
+    assert (op_names(scaled), changes) == (op_names(graph), [])
+    assert scaled.outputs["y"].node.inputs[0].op == graph.outputs["y"].node.inputs[0].op
+    assert [c.tolist() for c in constants(scaled)] == [c.tolist() for c in constants(graph)]
+
+
+@pytest.mark.parametrize(
+    "guard", [lambda b, x: b.maximum(x, 2**-20), lambda b, x: b(ops.Clamp(min=2**-20, max=9), x)]
+)
+def test_an_epsilon_that_no_sample_reaches_is_kept_by_a_factor(guard):
+    _, said = scaled_alike(lambda b, x: log(b, guard(b, x)), MILD)
+    assert said == ["min magnitude 0.25; scaled by 2^9 (2 tensors)"]
+
+
+def test_a_bound_that_no_sample_reaches_does_not_overflow():
+    scaled, _ = scaled_alike(lambda b, x: b.minimum(b.mul(x, 2.0**-10), 64), BOLD)
+    assert max(c.max() for c in constants(scaled)) == BOLD.ceiling
+
+
+def test_a_large_factor_is_undone_in_steps_that_fp16_holds():
+    scaled, _ = scaled_alike(lambda b, x: b.mul(x, 2.0**-30), BOLD)
+    assert min(c.min() for c in constants(scaled)) == FP16_MIN_NORMAL
+
+
+def test_only_a_tensor_at_its_true_size_keeps_its_name():
+    graph = layers(2**15, 2.0**-10)
+    for number, node in enumerate(node for node in graph.nodes if node.op == ops.Relu()):
+        node.outputs[0].names = [f"t{number}"]
+    scaled, _ = rescaled(calibrated(graph, X), MILD)
+    assert [n.outputs[0].names for n in scaled.nodes if n.op == ops.Relu()] == [[], ["t1"]]
+
+
+def test_a_quiet_sample_is_given_up_before_a_product_overflows():
+    graph = graph_of(lambda b, x: b(ops.Tanh(), b.mul(x, x)))
+    ranges, loud = calibrated(graph, X), {"x": X["x"] * 1024}
+    ranges.run(loud)
+    scaled, _ = rescaled(ranges, BOLD)
+    (square,) = (n.outputs[0] for n in scaled.nodes if n.name == "Multiply")
+    assert calibrated(scaled, loud)[square].peak == BOLD.ceiling
+
+
+@pytest.mark.parametrize(
+    ("reader", "matter"),
+    [
+        (log, True),
+        (lambda b, x: b.div(2, x), True),
+        (lambda b, x: b.div(x, 2), False),
+        (lambda b, x: b(ops.Power(power=-0.5), x), True),
+        (lambda b, x: b(ops.Power(power=0.5), x), False),
+        (lambda b, x: b.div(2, b(ops.Power(power=0.5), x)), True),
+    ],
+)
+def test_small_values_matter_below_a_line_or_in_a_logarithm(reader, matter):
+    graph = graph_of(reader)
+    assert Plan(calibrated(graph, X), MILD).groups[graph.inputs["x"]].needs_small_values == matter
+
+
+@pytest.mark.parametrize(("size", "lowest"), [(1, -14), (3, -7)])
+def test_weights_need_more_room_below_them_than_one_factor(size, lowest):
+    graph = graph_of(lambda b, x: b.mul(x, [1] * size))
+    factor = graph.outputs["y"].node.inputs[1]
+    assert Plan(calibrated(graph, X), MILD).interval(factor) == (lowest, 14)
+
+
+@pytest.mark.parametrize(
+    ("peak", "weight", "highest", "is_for_the_weights"),
+    [
+        (2**12, 2**-7, 2, False),
+        (2**12, 2**-8, -1, True),
+        (2**14, 2**-8, -1, True),
+        (2**15, 2**-12, -5, False),
+        (2**-3, 2**-8, -1, True),
+        (2**-4, 2**-8, 18, False),
+    ],
+)
+def test_a_tensor_comes_down_for_faint_weights_while_it_has_room(
+    peak, weight, highest, is_for_the_weights
+):
+    graph = layers(weight)
+    group = Plan(calibrated(graph, {"x": X["x"] * peak}), MILD).groups[graph.inputs["x"]]
+    assert (group.interval.high, group.serves_weights) == (highest, is_for_the_weights)
+
+
+def test_a_computed_factor_is_not_taken_for_weights():
+    graph = graph_of(lambda b, x: b.mul(x, b(ops.Tanh(), b.mul(x, x))))
+    plan = Plan(calibrated(graph, {"x": X["x"] * 8}), Limits(2, 2.0**14))
+    assert not any(group.serves_weights for group in plan.groups.values())
+
+
+@pytest.mark.parametrize(
+    ("degrees", "limits", "target", "options", "exponents"),
+    [
+        ((1, 1), BOLD, 4, {}, [4, 0]),
+        ((1, 1), BOLD, 20, {}, [8, 4]),
+        ((1, 1), BOLD, -4, {}, [0, -4]),
+        ((1, 1), BOLD, -20, {}, [-2, -6]),
+        ((1, 1), BOLD, -20, {"may_underflow": True}, [-8, -12]),
+        ((1, 1), MILD, -20, {}, [-8, -12]),
+        ((1, -1), BOLD, -20, {}, [-2, 4]),
+        ((0.5, 1), BOLD, 2, {}, [4, 0]),
+    ],
+)
+def test_the_operand_with_the_most_room_takes_a_products_factor(
+    degrees, limits, target, options, exponents
+):
+    """The operands peak at 2^2 and 2^6."""
+    graph = graph_of(lambda b, x: b.mul(b.mul(x, 4), b.mul(x, 64)))
+    operands = graph.outputs["y"].node.inputs
+    by_operand = dict(zip(operands, map(Fraction, degrees), strict=True))
+    product = Product(Plan(calibrated(graph, X), limits), by_operand, dict.fromkeys(operands, 0))
+    product.approach(target, operands, **options)
+    assert list(product.exponents.values()) == exponents
