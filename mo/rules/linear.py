@@ -27,7 +27,7 @@ _LARGEST_FOLDED_SHIFT = 4
 _UNDERFLOWS = Declined("the scaled weights would underflow in FP16")
 
 
-@rule(*steps_after(Pat(STEP_OPS, sole_use=True)), keeps=ROUNDING)
+@rule(*steps_after(Pat(STEP_OPS)), keeps=ROUNDING)
 def merge_linear_steps(b: Rewriter, node: Node) -> Value | Declined:
     """A chain of constant scales and shifts becomes at most one Multiply and one Add."""
     step = step_to(node.outputs[0])
@@ -124,10 +124,7 @@ def _input_scale_is_missed(b: Rewriter, layer: Node, weights: Weights, scale: Ar
     return is_missed(b, Channels(last, final.channel_axis, norms(final.rows), lost - lost_anyway))
 
 
-@rule(
-    Pat(ops.Convolution, Pat((ops.Gather, *STEP_OPS), sole_use=True), const("weights")),
-    keeps=ROUNDING,
-)
+@rule(Pat(ops.Convolution, Pat((ops.Gather, *STEP_OPS)), const("weights")), keeps=ROUNDING)
 def fold_channel_order_into_convolution(
     b: Rewriter, node: Node, weights: Value
 ) -> Value | Declined:

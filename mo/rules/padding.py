@@ -24,10 +24,11 @@ def _with_padding(op: Sliding, pad: Node) -> Sliding | Declined:
         return Declined("the Pad crops, or pads the batch or the channels")
     if op.auto_pad.startswith("same"):
         return Declined("the op works out its own padding")
+    before, after = before[2:], after[2:]
     if op.auto_pad == "explicit":
-        before = (0, 0, *map(operator.add, before[2:], op.pads_begin))
-        after = (0, 0, *map(operator.add, after[2:], op.pads_end))
-    return op.replace(pads_begin=before[2:], pads_end=after[2:], auto_pad="explicit")
+        before = tuple(map(operator.add, before, op.pads_begin))
+        after = tuple(map(operator.add, after, op.pads_end))
+    return op.replace(pads_begin=before, pads_end=after, auto_pad="explicit")
 
 
 def _fill(pad: Node) -> float:

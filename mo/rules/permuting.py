@@ -95,7 +95,7 @@ def permuted(node: Node, order: Order) -> Permuted | None:
 
 def _with_moved_axes(node: Node, position: int, order: Order) -> Permuted | None:
     op, operands = node.op, node.inputs
-    if len(operands) <= position or operands[position].known is None:
+    if operands[position].known is None:
         return None
     if isinstance(op, ops.Gather) and (op.batch_dims or operands[1].rank != 1):
         return None

@@ -13,8 +13,8 @@ from mo import ops, pipeline
 from mo.cli import main
 from mo.errors import ExtensionError, InternalError, Unsupported
 from mo.ir import DType, TensorType
-from mo.rewrite import BITS, Pat, Trace, rule
-from mo.rewrite.passes import GRAPH, PassSettings, run_passes, running_with, unwatched
+from mo.rewrite import BITS, Declined, Pat, Trace, rule
+from mo.rewrite.passes import GRAPH, PassSettings, run_passes, run_rules, running_with, unwatched
 from mo.target import for_intel
 from tests.support.models import graph_of, noise, onnx_model, op_names
 from vpu.cli import main as vpu_main
@@ -158,3 +158,60 @@ def test_a_bug_in_a_users_rule_is_reported_as_theirs(model, monkeypatch):
     line = faulty.function.__code__.co_firstlineno + 2
     place = f'the rule faulty failed at Sin "n_node": AttributeError at {__file__}:{line}'
     assert place in str(caught.value)
+
+
+def test_only_debug_verifies_and_it_holds_in_inner_blocks(capsys):
+    def mistype(graph):
+        graph.outputs["y"].type = TensorType(DType.f32, (7,))
+
+    graph = graph_of(lambda b, x: b(ops.Relu(), x))
+    with running_with(PassSettings()):
+        assert run_passes(graph, [mistype], GRAPH) is graph
+        with (
+            running_with(PassSettings(debug=True)),
+            running_with(PassSettings()),
+            pytest.raises(InternalError),
+        ):
+            run_passes(graph, [mistype], GRAPH)
+    assert not capsys.readouterr().out
+
+
+def test_a_rule_that_fires_later_is_not_explained_as_declined(tmp_path, capsys):
+    @rule(Pat(ops.Tanh, "x"), keeps=BITS)
+    def late(b, x):
+        return Declined("not yet") if x.node.inputs else x
+
+    @rule(Pat(ops.Relu, "x"), keeps=BITS)
+    def early(b, x):
+        return x
+
+    graph = graph_of(lambda b, x: b(ops.Tanh(), b(ops.Relu(), x)))
+    with running_with(PassSettings(dump_folder=tmp_path)):
+        run_rules("quiet", graph, [late])
+    with running_with(PassSettings(explain=True)):
+        for name, phases in {"a": [], "b": [[late]], "c": [[late], [early]]}.items():
+            run_rules(name, graph, *phases)
+    assert capsys.readouterr().out.splitlines() == [
+        *("pass a:", "  no rule matched"),
+        *("pass b:", '  late declined at "Tanh": not yet'),
+        *("pass c:", '  early fired at "Relu"', '  late fired at "Tanh"'),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("error", "notes"), [(MemoryError, []), (OSError, []), (Unsupported, ["in the pass p"])]
+)
+def test_bad_input_and_a_failing_machine_are_not_called_our_bug(error, notes):
+    @rule(Pat(ops.Relu), keeps=BITS)
+    def failing(b):
+        raise error("no")
+
+    with pytest.raises(error) as caught:
+        run_rules("p", graph_of(lambda b, x: b(ops.Relu(), x)), [failing])
+    assert getattr(caught.value, "__notes__", []) == notes
+
+
+@pytest.mark.parametrize(("size", "is_whole"), [(2**18, True), (2**18 + 1, False)])
+def test_a_dump_holds_up_to_2_to_the_18_constant_elements(size, is_whole):
+    graph = graph_of(lambda b, x: b.const(np.arange(size).astype(np.uint8)))
+    assert (len(GRAPH.print(graph)) > 1000) == is_whole

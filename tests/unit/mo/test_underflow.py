@@ -6,11 +6,12 @@ import pytest
 from mo import ops
 from mo.ir import DType
 from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
-from mo.rewrite import Declined, rewrite
+from mo.rewrite import Declined, Rewriter, rewrite
+from mo.rewrite.draft import Draft
 from mo.rules import powers
 from mo.rules.steps import Step, merged, peak
 from mo.rules.underflow import Channels, GraphUses, channels_of, is_layer_damaged, is_missed
-from mo.rules.weights import weights_of
+from mo.rules.weights import steps_behind, weights_of
 from tests.support.models import graph_of, op_names
 
 PLAIN = ops.Convolution(strides=(1, 1))
@@ -95,6 +96,9 @@ def test_only_a_faint_row_loses_its_subnormal_weights(large, lost):
         (lambda b, x: by_channel(b, mixed(b, x, [1, 0], [0, 64])), 0, 1, True),
         (lambda b, x: mixed(b, mixed(b, x, [1, 0], [0, 64]), [1, 0], [0, 1]), 0, 1, False),
         (lambda b, x: mixed(b, x, [0, 0], [0, 0]), 0, 1, False),
+        (lambda b, x: b.mul(np.float32([[[1 / 64]], [[1]]]), x), 0, 1, True),
+        (lambda b, x: b.mul(b(ops.Tanh(), x), np.float32([[[1]], [[64]]])), 0, 1, True),
+        (lambda b, x: b.mul(x, np.float32([1, 64])), 0, 1, False),
     ],
 )
 def test_a_faint_weight_matters_if_its_input_is_loud(before, bias, allowance, is_damaged):
@@ -103,6 +107,66 @@ def test_a_faint_weight_matters_if_its_input_is_loud(before, bias, allowance, is
     given = y.node, y, weights_of(y.node), np.array([bias])
     assert is_layer_damaged(GraphUses(graph), *given, np.ones(1), allowance) == is_damaged
     assert not is_layer_damaged(GraphUses(graph), *given, np.zeros(1))
+
+
+def loses_weights(body, shape):
+    graph = graph_of(body, shape)
+    y = graph.outputs["y"]
+    weights = weights_of(y.node)
+    return is_layer_damaged(GraphUses(graph), y.node, y, weights, np.zeros(1), np.ones(1))
+
+
+@pytest.mark.parametrize(("weight", "is_damaged"), [(2**-9.5, False), (2**-10.5, True)])
+def test_a_large_gain_may_only_be_making_up_for_a_faint_input(weight, is_damaged):
+    def body(b, x):
+        return mixed(b, b.mul(x, np.float32([[[64]], [[1]], [[0]]])), [weight, 2**-20, 1])
+
+    assert loses_weights(body, (1, 3, 1, 1)) == is_damaged
+
+
+@pytest.mark.parametrize(
+    ("between", "transposed", "is_damaged"),
+    [
+        (lambda b, x: x, False, True),
+        (lambda b, x: x, True, False),
+        (lambda b, x: b.matmul(x, np.eye(2, dtype="f")), False, False),
+    ],
+)
+def test_a_matrix_product_sees_loud_columns_unless_they_are_turned_or_mixed(
+    between, transposed, is_damaged
+):
+    def body(b, x):
+        loud = between(b, b.mul(x, np.float32([1, 64])))
+        return b.matmul(loud, np.float32([[2**-6], [2**-20]]), transpose_a=transposed)
+
+    assert loses_weights(body, (2, 2)) == is_damaged
+
+
+def test_the_gain_of_fp16_weights_does_not_overflow():
+    kernel = np.float16([[30000], [40000]]) * np.float16([1.5])
+    y = graph_of(lambda b, x: b.matmul(x, kernel), (1, 2), DType.f16).outputs["y"]
+    assert channels_of(y, weights_of(y.node)).gain == pytest.approx([75000], 1e-3)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda b, x: b(ops.Relu(), x),
+        lambda b, x: b.mul(x, ROW),
+        lambda b, x: b.add(x, ROW),
+        lambda b, x: b.add(x, np.inf),
+    ],
+)
+def test_the_steps_behind_a_layer_end_at_one_that_is_not_finite_or_not_by_channel(last):
+    def body(b, x):
+        y = b.mul(mixed(b, x, [1, 0], [0, 1]), np.float32([[[2]], [[3]]]))
+        return last(b, b.mul(b.add(y, 1), 5))
+
+    draft = Draft(graph_of(body, (1, 2, 2, 2)))
+    layer = next(node for node in draft.graph.nodes if node.op == PLAIN)
+    end, total = steps_behind(Rewriter(draft, layer), layer, 1)
+    assert end is draft.graph.outputs["y"].node.inputs[0]
+    assert (total.scale.ravel().tolist(), total.shift.max()) == ([10, 15], 5)
 
 
 @pytest.mark.parametrize(("transposed", "outputs"), [(False, 5), (True, 3)])
