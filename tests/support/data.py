@@ -20,6 +20,9 @@ DATA = Path(__file__).parents[1] / "data"
 #: The models of tests/intel/stage_models.py and tests/openvino/test_intel_ir.py.
 STAGE_MODELS = Recording(DATA / "stage_models.npz", "OpenVINO")
 IR_LAYERS = Recording(DATA / "ir_layers.npz", "OpenVINO")
+#: What tests/openvino/test_network_ops.py finds: results, and each op as OpenVINO creates it.
+NETWORK_OPS = Recording(DATA / "network_ops.npz", "OpenVINO")
+OP_DEFAULTS = DATA / "op_defaults.jsonl"
 
 _LARGEST_RECORDED = 40_000  # bytes
 

@@ -120,8 +120,6 @@ def gather_elements(b: Exporter, op: ops.GatherElements, x: Value, indices: Valu
 
 @exports(ops.GatherND)
 def gather_nd(b: Exporter, op: ops.GatherND, x: Value, indices: Value) -> Value:
-    if type(op) is not ops.GatherND and op.batch_dims > 1:
-        return b.reshape(b(ops.GatherND(**op.attributes), x, indices), b.wanted[0].static_shape)
     return b.onnx("GatherND", x, b.i64(indices), batch_dims=op.batch_dims)
 
 

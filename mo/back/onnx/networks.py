@@ -130,7 +130,9 @@ def max_pool(b: Exporter, op: ops.Pool, x: Value) -> Sequence[Value]:
 @exports(ops.AvgPool)
 def average_pool(b: Exporter, op: ops.AvgPool, x: Value) -> Value:
     settings = _pool_settings(op, x)
-    has_pads = op.auto_pad.startswith("same") or any(op.pads_begin + op.pads_end)
+    has_pads = op.auto_pad.startswith("same") or (
+        op.auto_pad == "explicit" and any(op.pads_begin + op.pads_end)
+    )
     counts_pads = not op.exclude_pad and has_pads
     if counts_pads and settings.get("ceil_mode"):
         raise Unsupported(

@@ -8,6 +8,7 @@ import pytest
 
 import mo
 import mo.cli
+import mo.front.onnx.rare  # or its rules would join the table while a test walks it
 from conformance.cases import all_cases
 from mo.errors import InternalError
 from mo.front.onnx import activation
@@ -132,3 +133,11 @@ def test_a_bug_in_our_rule_is_ours(monkeypatch):
 def test_a_wrong_attribute_is_named(node, message):
     with pytest.raises(mo.ModelError, match=message):
         mo.convert_model(onnx_model(f"g (float[1,1,1] x) => (float[1] y) {{ y = {node} }}"))
+
+
+def test_a_folder_gives_its_python_files(extension, tmp_path):
+    (tmp_path / "notes.txt").write_text("not Python")
+    for path in (tmp_path, tmp_path / "notes.txt"):
+        with pytest.raises(mo.ModelError, match="it holds no Python file"):
+            mo.convert_model(onnx_model(SOFTMAX), extensions=path)
+    assert softmax_gives(extensions=extension().parent) == [-1, -1]

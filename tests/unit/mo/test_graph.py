@@ -9,6 +9,7 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import InternalError, InvalidOp, ModelError
 from mo.ir import DType, Graph, Origin, Provenance, TensorType
+from mo.ir.execute import fold
 from mo.ir.shapes import broadcast
 from mo.ir.text import from_text, to_text
 from mo.ir.verify import verify
@@ -130,3 +131,118 @@ def test_a_long_graph_can_be_copied_and_pickled(duplicate):
     assert not {*twin.nodes} & {*graph.nodes}
     assert not twin.outputs["y"].node.inputs[1].data.flags.writeable
     assert mo.run(twin, {"x": [[0, 0]]})["y"].tolist() == [[1500, 3000]]
+
+
+TEXT = """mo-graph 1
+graph "net"
+  %x = Parameter() : f32[?,8] @ {"tensors": [["x"]]}
+  %Const = Const() {"data": [0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1]} : f32[8]
+  %Add = Add(%x, %Const) : f32[?,8]
+  %Const_1 = Const() {"base64": "AQEBAQEBAQEB"} : u8[9] @ {"name": "Const"}
+  input "x" = %x
+  output "y" = %Add
+  output "z" = %Const_1
+"""
+
+
+def test_the_text_form_lists_only_short_constants():
+    b, x = start(None, 8)
+    graph = b.graph({"y": b.add(x, [0.1] * 8), "z": b.const([1] * 9, DType.u8)}, "net")
+    assert to_text(graph) == to_text(from_text(TEXT.replace("\n  input", "\n\n  input"))) == TEXT
+    with pytest.raises(ModelError, match="line 6: this is a snapshot"):
+        from_text(to_text(graph, digests=True))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (TEXT[10:], "", "ends before the graph's outputs"),
+        (TEXT[TEXT.index("  output") :], "", "ends before the graph's outputs"),
+        ('  input "x" = %x\n', "", "are not its Parameters"),
+        ("  input", "  inptu", "line 7: cannot read"),
+        ("= Add(", "= Ad(", 'line 5: there is no op "Ad"'),
+        ("Const) : f32[?,8]", "Const) : f32[?,9]", r"%Add is f32\[\?,8\], not f32\[\?,9\]"),
+    ],
+    ids=range(6),
+)
+def test_damaged_text_names_its_cause(old, new, cause):
+    with pytest.raises(ModelError, match=cause):
+        from_text(TEXT.replace(old, new))
+
+
+def test_the_verifier_lists_every_fault():
+    b, x = start(2)
+    halves = b.node(ops.Split(num_splits=2), x, 0)
+    y = b(ops.Relu(), halves.outputs[0])
+    halves.op, y.node.op = ops.Split(num_splits=1), ops.LogicalNot()
+    with pytest.raises(InternalError) as caught:
+        verify(Graph({"x": x, "again": x, "y": y}, {"y": y}), "a pass")
+    assert str(caught.value).splitlines()[:-1] == [
+        "a pass left a broken graph:",
+        '  the input "y" is not a Parameter',
+        "  one Parameter serves as two inputs",
+        '  Split "Split": it has 2 results, but its op gives 1',
+        '  LogicalNot "Relu": booleans are needed, not f32[1]',
+    ]
+
+
+def test_the_verifier_looks_into_bodies():
+    b, x = start(dtype=DType.boolean)
+    body = b.graph({"y": b(ops.LogicalNot(), x)})
+    graph = b.graph({"y": b(ops.If(then_body=body, else_body=body), x, x)})
+    body.outputs["y"].node.op = ops.Sqrt()
+    with pytest.raises(InternalError, match="must hold floats"):
+        verify(graph)
+
+
+def test_a_cycle_is_our_bug():
+    b, x = start(2)
+    y = b(ops.Relu(), x)
+    y.node.inputs = (y,)
+    with pytest.raises(InternalError, match="depends on itself"):
+        verify(b.graph({"y": y}))
+
+
+def test_a_result_that_breaks_its_promise_is_our_bug():
+    b, x = start(None)
+    y = b(ops.Relu(), x)
+    y.type = TensorType(DType.f32, (3,))
+    with pytest.raises(InternalError, match=r"promised f32\[3\] but gave f32\[2\]"):
+        mo.run(b.graph({"y": y}), {"x": [1, 2]})
+
+
+def test_a_large_constant_is_computed_only_on_demand_and_in_float64():
+    b, x = start()
+    small, large = (b(ops.CumSum(), np.float32([2**24] + [1] * n), 0) for n in (255, 256))
+    assert (small.known[2], large.known, fold(large)[-1]) == (2**24 + 2, None, 2**24 + 256)
+    assert fold(b.add(large, x)) is None
+
+
+def test_attributes_are_read_as_the_ir_spells_them():
+    op = ops.AvgPool.parse(kernel="2, 3.0,", strides="1,1", auto_pad="VALID", exclude_pad="0")
+    assert (op.kernel, op.auto_pad, op.exclude_pad) == ((2, 3), "valid", False)
+    with pytest.raises(InvalidOp, match=r'"exclude_pad" is wrong: .* not one of true'):
+        op.replace(exclude_pad="yes")
+
+
+def test_constants_that_start_alike_still_differ():
+    ones = np.ones(2000, "f")
+    assert ops.Const(value=ones) == ops.Const(value=ones.copy())
+    assert ops.Const(value=ones) != ops.Const(value=np.append(ones[1:], np.float32(2)))
+
+
+def test_a_select_stretches_a_constant_choice_to_a_larger_condition():
+    b, x = start(3)
+    mask = b.parameter("mask", TensorType(DType.boolean, (None, 3)))
+    for choices, stretched in (((x, 0), 2), ((0, x), 1)):
+        y = b.select(mask, *choices)
+        assert y.shape == (None, 3)
+        assert isinstance(y.node.inputs[stretched].op, ops.Broadcast)
+    assert b.select(b.const([True]), x, 0).node.inputs[2].shape == ()
+
+
+def test_a_forced_shape_must_be_filled():
+    with pytest.raises(InvalidOp, match=r"2 values do not fill the shape \[3\]"):
+        Builder().const([1, 2], shape=[3])
+    with pytest.raises(InvalidOp, match="does not fit in f32"):
+        Builder().const(4e38, DType.f32)

@@ -1,3 +1,4 @@
+import contextlib
 import mmap
 import subprocess
 import sys
@@ -8,6 +9,9 @@ import onnx
 import pytest
 from onnx import numpy_helper, parser
 
+from mo.errors import ModelError
+from mo.formats import leases
+from mo.formats.files import map_file
 from mo.ir.pages import release
 
 # Not getrusage, whose peak starts at the size of the parent process.
@@ -43,3 +47,34 @@ def test_changes_to_a_private_mapping_survive_a_release(tmp_path):
     array.flags.writeable = False
     release(array)
     assert (array == 7).all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has leases")
+def test_a_command_maps_only_large_files_and_only_so_many(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "_MOST_FILES", 2)
+    sizes = [(1 << 20) - 1, 1 << 20, 1 << 20, 1 << 20]
+    for index, size in enumerate(sizes):
+        (tmp_path / str(index)).write_bytes(bytes(size))
+    with leases.mapping_large_files():
+        owners = [type(map_file(tmp_path / str(index)).obj) for index in range(4)]
+    if mmap.mmap not in owners and not can_lease(tmp_path / "1"):
+        pytest.skip("this file system has no leases")
+    assert owners == [bytes, mmap.mmap, mmap.mmap, bytes]
+    assert type(map_file(tmp_path / "1").obj) is bytes
+
+
+def can_lease(path):
+    import fcntl
+
+    with open(path, "rb") as file, contextlib.suppress(OSError):
+        return not fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    return False
+
+
+def test_a_file_that_grows_while_it_is_read_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "m").write_bytes(b"first")
+    monkeypatch.setattr(
+        "mo.formats.files.mapped", lambda *_: (tmp_path / "m").write_bytes(b"second") and None
+    )
+    with pytest.raises(ModelError, match="another program is changing this file"):
+        map_file(tmp_path / "m")

@@ -88,3 +88,86 @@ def test_converting_imports_nothing_heavy(model, tmp_path):
     loaded = subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout.split()
     assert "mo.front.onnx" in loaded
     assert heavy.isdisjoint(loaded)
+
+
+def test_it_names_the_files_and_lists_the_inputs_and_outputs(model, tmp_path, capsys):
+    assert main([str(model), "-o", str(tmp_path), "-n", "net", "-s", "2"]) == 0
+    assert capsys.readouterr().out == (
+        f"wrote {tmp_path / 'net.xml'} and net.bin\n"
+        "  input   x: f32[1,3,8,8]\n"
+        "  output  y: f32[1,64,6,6]\n"
+        '  baked into input "x": divide by [2.0]\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "size"),
+    [
+        ([], 4),
+        (["--compress_to_fp16"], 2),
+        (["--compress_to_fp16", "True"], 2),
+        (["--compress_to_fp16=off"], 4),
+        (["--data_type", "half"], 2),
+        (["--ir_version", "10"], 4),
+        (["--ir_version", "11"], 4),
+    ],
+    ids=str,
+)
+def test_the_flags_decide_the_size_of_a_weight(model, tmp_path, flags, size):
+    assert main([str(model), "-o", str(tmp_path), "-n", "net", *flags]) == 0
+    assert (tmp_path / "net.bin").stat().st_size == 64 * 27 * size
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["-m", "other.onnx"], "two models were given"),
+        (["--silent", "other.onnx"], "two models were given"),
+        (["--saved_model_dir", "other"], "two models were given"),
+        (["-mf", "mean.binaryproto"], "--mean_file is not supported"),
+        (["--remove_output_softmax"], "use --output with the tensor before the softmax"),
+        (["--target", "vpu", "--ir_version", "11"], "IR 11 cannot be written"),
+    ],
+    ids=str,
+)
+def test_flags_that_cannot_be_obeyed_are_refused(model, tmp_path, capsys, flags, said):
+    assert main([str(model), "-o", str(tmp_path / "out"), *flags]) == 2
+    assert said in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_flags_without_effect_are_noted(model, tmp_path, capsys):
+    assert main([str(model), "-o", str(tmp_path), "--log_level", "DEBUG", "--dequantize"]) == 0
+    assert capsys.readouterr().err == (
+        "note: --log_level has no effect: there is no log\n"
+        "note: --dequantize has no effect: it is for TFLite models\n"
+    )
+
+
+def test_the_help_shows_each_option_once_and_keeps_its_examples_whole(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    said = capsys.readouterr().out
+    assert "\n  mo net.onnx -o out\n" in said
+    assert all(flag in said for flag in ("--input_shape", "--dump-passes"))
+    assert not any(flag in said for flag in ("--input-shape", "--dump_passes", "--static_shape"))
+
+
+def test_a_flag_is_not_guessed_from_its_start(model, capsys):
+    with pytest.raises(SystemExit):
+        main([str(model), "--reverse"])
+    assert "unrecognized arguments: --reverse" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        (None, {}, "no model was given"),
+        (3.5, {}, "a float is not a model"),
+        (b"x", {"enable_rule": "merge_powers", "disable_rule": "merge_powers"}, "both enabled"),
+        (b"x", {"enable_rule": "merge_power"}, 'no rule "merge_power"'),
+    ],
+)
+def test_a_wrong_call_names_its_cause(given, options, cause):
+    with pytest.raises(mo.ModelError, match=cause):
+        mo.convert_model(given, **options)

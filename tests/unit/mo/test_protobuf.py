@@ -7,8 +7,8 @@ from onnx import helper, numpy_helper
 
 from mo.errors import ModelError
 from mo.formats import wire
-from mo.formats.onnx_schema import ONNX
-from mo.formats.protobuf import Schema
+from mo.formats.onnx_schema import ELEMENT_TYPES, ONNX
+from mo.formats.protobuf import Schema, shortened
 
 TOY = Schema(
     "toy",
@@ -115,3 +115,68 @@ def test_text_has_defaults_and_reports_a_misspelt_field():
     assert (box.inner.name, TOY.enum_names("Kind")[box.inner.kind]) == ("a", "HARD")
     with pytest.raises(ModelError, match=r'm\.txt:2:.*no field named "nmae"'):
         TOY.parse_text("Box", "kind: HARD\nnmae: 'a'", "m.txt")
+
+
+def field(number, payload):
+    return wire.varint(number << 3 | 2) + wire.varint(len(payload)) + payload
+
+
+FLOATS = np.arange(wire.MIN_LIFTED_BYTES // 4, dtype="<f4").tobytes()
+
+
+def inner_weights(data):
+    decoded = TOY.decode("Box", memoryview(field(5, data)), "m")
+    return decoded.numbers(decoded.root.inner, "weights")
+
+
+@pytest.mark.parametrize(
+    ("number", "data"),
+    [(0, "00"), (127, "7f"), (128, "8001"), (150, "9601"), (2**64 - 1, "ff" * 9 + "01")],
+)
+def test_varints_are_those_of_the_wire_format(number, data):
+    assert wire.varint(number).hex() == data
+    assert wire.read_varint(memoryview(bytes.fromhex(data)), 0) == (number, len(data) // 2)
+
+
+def test_unknown_fields_of_every_size_are_stepped_over():
+    unknown = b"\x30\x96\x01" + b"\x39" + b"\xff" * 8 + b"\x45" + b"\xff" * 4
+    unknown += field(9, b"\xff" * 127) + field(9, b"\xff" * 128) + field(99, b"\xff")
+    weights = inner_weights(unknown + field(4, FLOATS) + unknown)
+    assert weights.tobytes() == FLOATS
+    assert not weights.flags.owndata
+
+
+def test_numbers_may_come_in_several_packs_or_one_by_one():
+    assert inner_weights(field(4, FLOATS) * 2).tobytes() == FLOATS * 2
+    assert inner_weights(b"\x25\0\0\x80\x3f" * 7000).tolist() == [1] * 7000
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (field(4, FLOATS) + field(4, FLOATS + b"\0"), "middle of a number"),
+        (field(4, FLOATS) + field(4, FLOATS[:4]), "given twice"),
+        (field(4, FLOATS + bytes(4))[:-1], "is damaged"),
+        (field(4, FLOATS) + b"\x37", "is damaged"),
+        (field(4, FLOATS) + b"\x30" + b"\x80" * 10 + b"\0", "is damaged"),
+    ],
+    ids=range(5),
+)
+def test_damage_inside_a_large_message_is_named(data, cause):
+    with pytest.raises(ModelError, match=cause):
+        inner_weights(data)
+
+
+@pytest.mark.parametrize(("data", "needed"), [(b"\x0a", 2), (b"\x0a\x05a", 7), (b"\x39\0", 9)])
+def test_a_cut_file_is_told_how_long_it_should_be(data, needed):
+    with pytest.raises(ModelError, match=f"needs at least {needed}\n"):
+        TOY.decode("Box", memoryview(data), "m")
+
+
+def test_a_long_message_loses_its_middle():
+    assert shortened("abcdef", 6) == "abcdef"
+    assert shortened("abcdefg", 6) == "abc...efg"
+
+
+def test_the_element_types_have_onnxs_codes():
+    assert all(helper.tensor_dtype_to_np_dtype(c) == t.numpy for c, t in ELEMENT_TYPES.items())

@@ -7,7 +7,7 @@ from PIL import Image
 
 from mo.console import Notice
 from mo.errors import ModelError
-from mo.formats.images import ImageOptions, to_image
+from mo.formats.images import ImageOptions, is_image, load_image, placement, to_image
 from mo.formats.samples import read_sample, sample_loaders, sample_paths
 from mo.formats.tensors import Wanted
 
@@ -152,3 +152,134 @@ def test_onnx_test_data_goes_by_name_or_else_by_position(tmp_path, names):
         (load,) = sample_loaders(path, wanted, outputs=["y"]).values()
         assert load() == (inputs, {"y": 2})
     assert read(folder / "input_1.pb", (1,)) == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "result"),
+    [(None, (1, 3, 6, 8)), ((None, None, 1), (6, 8, 1)), ((1, 1, None, 4), (1, 1, 6, 4))],
+)
+def test_an_image_decides_the_sizes_that_are_free(tmp_path, shape, result):
+    assert read(saved(tmp_path / "p.png", COLOURS), shape).shape == result
+
+
+@pytest.mark.parametrize("shape", [(8,), (1, 2, 6, 8), (1, 1, 3, 6, 8), (None, 6, 8)])
+def test_an_input_that_is_no_image_takes_none(tmp_path, shape):
+    with pytest.raises(ModelError, match="an image does not fit"):
+        read(saved(tmp_path / "p.png", COLOURS), shape)
+
+
+@pytest.mark.parametrize("shape", [(3, 6, 3), (3, 6, 1), (1, 6, 1)])
+def test_where_both_layouts_fit_the_channels_come_first(tmp_path, shape):
+    with pytest.warns(Notice, match=r"channels first \(CHW\)"):
+        read(saved(tmp_path / "p.png", COLOURS), shape)
+
+
+def test_pixels_are_shifted_for_int8_and_kept_where_they_fit_a_byte(tmp_path):
+    with pytest.warns(Notice, match="minus 128"):
+        x = read(saved(tmp_path / "p.png", np.uint8([[0, 255]])), (1, 2), np.int8)
+    assert x.tolist() == [[-128, 127]]
+    assert read(saved(tmp_path / "d.png", np.uint16([[0, 255]])), (1, 2), "u1").tolist() == [
+        [0, 255]
+    ]
+    with pytest.warns(Notice, match="divided by 256"):
+        read(saved(tmp_path / "d.png", np.uint16([[0, 256]])), (1, 2), "u1")
+
+
+@pytest.mark.parametrize(
+    ("content", "pixels"), [(b"P2 2 1 255 7 255", [7, 255]), (b"P1 2 1 1 0", [0, 255])]
+)
+def test_a_plain_text_image_of_8_bits_or_fewer_gets_no_note(tmp_path, content, pixels):
+    (tmp_path / "p.pgm").write_bytes(content)
+    assert read(tmp_path / "p.pgm", (1, 2)).tolist() == [pixels]
+
+
+def test_an_animation_gives_its_first_frame_and_says_so(tmp_path):
+    first, second = (Image.new("L", (2, 1), grey) for grey in (9, 200))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=[second])
+    with pytest.warns(Notice, match="only the first of its frames"):
+        assert read(tmp_path / "a.gif", (1, 2)).tolist() == [[9, 9]]
+
+
+def test_postscript_is_never_run(tmp_path):
+    path = saved(tmp_path / "p.eps", COLOURS)
+    assert not is_image(path)
+    with pytest.raises(ModelError, match="EPS files are not read"):
+        load_image(path)
+
+
+def test_a_float_image_is_not_rounded_and_its_border_is_zero(tmp_path):
+    path = saved(tmp_path / "f.tif", np.float32([[0.25, 0.75]]))
+    row = [0.25, 0.375, 0.625, 0.75]
+    assert read(path, (4, 4), resize="letterbox").tolist() == [[0] * 4, row, row, [0] * 4]
+
+
+@pytest.mark.parametrize(
+    ("size", "resize", "place"),
+    [
+        ((2, 4), "letterbox", (3, 0, 4, 8)),
+        ((2, 4), "crop", (0, -6, 10, 20)),
+        ((100, 1), "letterbox", (0, 3, 10, 1)),
+        ((2, 4), "stretch", (0, 0, 10, 8)),
+    ],
+)
+def test_where_an_image_lies_in_its_input(size, resize, place):
+    assert placement(size, (10, 8), resize) == place
+
+
+@pytest.mark.parametrize(
+    ("values", "greys"),
+    [
+        ([0, 2, 255], [0, 2, 255]),
+        ([0, 2, 9], [0, 2, 9]),
+        ([0, 0.2, 1], [0, 51, 255]),
+        ([-1, 0, 4], [0, 51, 255]),
+        ([1, 52, 256], [0, 51, 255]),
+        ([0.5, 0.5], [0, 0]),
+        ([np.inf, -np.inf, np.nan, 9], [0, 0, 0, 9]),
+    ],
+    ids=str,
+)
+def test_a_tensor_is_shown_as_it_is_only_if_it_holds_pixels(values, greys):
+    assert to_image(np.float32([values])).tolist() == [[[grey] * 3 for grey in greys]]
+
+
+def test_a_tensor_is_shown_in_either_layout_or_not_at_all():
+    assert (to_image(COLOURS) == COLOURS).all()
+    assert (to_image(np.stack([COLOURS, ~COLOURS]).transpose(0, 3, 1, 2)) == COLOURS).all()
+    assert to_image(np.ones(3)) is to_image(np.ones((0, 3, 2, 2))) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "cause"),
+    [
+        ("x.bin", {"x": Wanted("u1", None)}, r"do not make one uint8\[\.\.\.\]"),
+        ("x.bin", {"x": Wanted("u1", (None, None))}, "do not make one"),
+        ("x.bin", dict.fromkeys("ab", Wanted("u1", (1,))), "the model has 2 inputs"),
+        ("x.txt", {"x": Wanted("u1", (1,))}, "no tensor or image"),
+    ],
+)
+def test_a_file_that_cannot_feed_the_inputs_says_why(tmp_path, name, wanted, cause):
+    (tmp_path / name).write_bytes(b"7")
+    with pytest.raises(ModelError, match=cause):
+        read_sample(tmp_path / name, wanted)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.bin"])
+def test_a_tensor_file_is_known_by_its_content(tmp_path, name):
+    for save in (lambda file: np.save(file, DEPTHS), lambda file: np.savez(file, x=DEPTHS)):
+        with open(tmp_path / name, "wb") as file:
+            save(file)
+        assert (read(tmp_path / name, (2, 3)) == DEPTHS).all()
+
+
+def test_raw_floats_settle_one_free_size(tmp_path):
+    DEPTHS.astype("f").tofile(tmp_path / "x.raw")
+    assert (read(tmp_path / "x.raw", (None, 3)) == DEPTHS).all()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"), [([], "is empty"), ([{}, 1], "list of such"), (1, "path")]
+)
+def test_samples_in_memory_are_dicts(data, cause):
+    with pytest.raises(ModelError, match=cause):
+        sample_loaders(data, {})

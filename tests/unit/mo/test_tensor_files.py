@@ -3,6 +3,7 @@ import lzma
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
 
 from mo.errors import ModelError
@@ -87,3 +88,36 @@ def test_a_decompressors_own_error_is_damage_too(tmp_path):
     with pytest.raises(ModelError, match="not a readable") as caught:
         read_npz(path)
     assert isinstance(caught.value.__cause__, lzma.LZMAError)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_transposed"), [((1, 4, 5, 3), True), ((1, 5, 3, 4), True), ((1, 5, 4, 3), False)]
+)
+def test_channels_on_another_axis_get_a_hint(shape, is_transposed):
+    with pytest.raises(ModelError, match="must have shape") as caught:
+        conform({"x": np.ones(shape)}, {"x": Wanted(np.float32, (1, 3, 4, 5))})
+    assert bool(caught.value.hint) == is_transposed
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"), [([[1, 2]], "must be a dict"), ({"x": [[1, 2], [3]]}, "different lengths")]
+)
+def test_inputs_that_are_no_arrays_by_name(arrays, cause):
+    with pytest.raises(ModelError, match=cause):
+        conform(arrays, X)
+
+
+def test_a_file_that_lacks_its_last_byte_is_cut_short(tmp_path):
+    np.save(tmp_path / "x.npy", np.ones((1, 2)))
+    (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
+    with pytest.raises(ModelError, match=r"cut short: a \[1,2\] tensor"):
+        read_sample(tmp_path / "x.npy", X)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"data_location": 1}, "in another file"), ({"dims": [2**40]}, "limit")]
+)
+def test_an_onnx_tensor_must_hold_its_own_data(tmp_path, fields, cause):
+    onnx.save_tensor(onnx.TensorProto(data_type=1, **fields), tmp_path / "x.pb")
+    with pytest.raises(ModelError, match=cause):
+        read_sample(tmp_path / "x.pb", X)
