@@ -380,3 +380,11 @@ def test_the_operand_with_the_most_room_takes_a_products_factor(
     product = Product(Plan(calibrated(graph, X), limits), by_operand, dict.fromkeys(operands, 0))
     product.approach(target, operands, **options)
     assert list(product.exponents.values()) == exponents
+
+
+def test_the_scores_of_an_op_that_gives_integers_first_keep_their_size():
+    def body(b, x):
+        boxes, scores = np.float32([[[0, 0, 1, 1]] * 9]), b.reshape(x, [1, 1, 9])
+        return b.node(ops.NonMaxSuppression(), boxes, scores, 9).outputs[1]
+
+    assert scaled_alike(body, MILD)[1] == []
