@@ -226,13 +226,13 @@ def top_k(
     b: Translator,
     x: Value,
     *,
-    axis: int = -1,
+    axis: int | None = -1,
     k: int = 1,
     ret_typ: str = "indices",
     is_ascend: bool = False,
     dtype: str = "float32",
 ) -> list[Value]:
-    along = axis_of(axis, x.rank)
+    x, along = (b.reshape(x, [-1]), 0) if axis is None else (x, axis_of(axis, x.rank))
     values, places = _top(b, x, along, k if k > 0 else x.type.static_shape[along], is_ascend)
     indices = b.convert(places, element_type(dtype))
     if ret_typ == "mask":

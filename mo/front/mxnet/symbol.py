@@ -20,6 +20,7 @@ _HAND_EDITS = re.compile(
     r'(?P<string>"(?:[^"\\]|\\.)*+"?)|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[]}])', re.DOTALL
 )
 _WORDS = {"true": True, "false": False, "none": None}
+_NONE_IS_A_VALUE = {("topk", "axis")}  # elsewhere it stands for the default
 _TRAINING_NOTES = ("lr_mult", "wd_mult", "ctx_group", "mirror_stage", "force_mirroring")
 _LEARNED = ("weight", "bias", "gamma", "beta", "_mean", "_var", "parameters")
 
@@ -95,7 +96,7 @@ def _connect(title: str, symbol: Any, params: Mapping[str, Array]) -> SourceGrap
             key: value
             for key, text in stated.items()
             if not key.startswith("__") and not key.endswith(_TRAINING_NOTES)
-            if (value := _parsed(str(text))) is not None
+            if (value := _parsed(str(text))) is not None or (op, key) in _NONE_IS_A_VALUE
         }
         outputs = [name, *(f"{name}:{port}" for port in range(1, count))]
         nodes.append(SourceNode(name, op, inputs, outputs, attributes))

@@ -199,5 +199,6 @@ def _stated(nodes: Nodes, node: TfNode, number: int) -> tuple[Any, Any]:
         return attrs["output_types"][number], attrs["output_shapes"][number]
     shapes = nodes[node.inputs[0].node].attrs.get("shapes")
     shape = shapes[number] if shapes else None
-    is_batch = len(node.inputs) > 1
-    return attrs["component_types"][number], (None, *shape) if is_batch and shape else shape
+    if shape is not None and len(node.inputs) > 1:  # the second input counts a batch's items
+        shape = (None, *shape)
+    return attrs["component_types"][number], shape
