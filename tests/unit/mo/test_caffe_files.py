@@ -230,3 +230,41 @@ def test_forms_of_layers_from_caffes_forks(convert, kind, fields, blobs, expecte
     inputs = {"data": IMAGE, "like": IMAGE[:, :1, :2]}
     got = mo.run(graph, {name: inputs[name] for name in graph.inputs})["y"]
     np.testing.assert_allclose(got, np.float32(expected), 1e-5, 1e-5, strict=True)
+
+
+def test_input_proto_names_the_net_whatever_lies_beside_the_weights(convert, tmp_path):
+    other = tmp_path / "deploy.txt"
+    other.write_text(NET.replace('"ReLU"', '"AbsVal"'))
+    assert result(convert(NET, input_proto=other)) == {"fc": [[16, 6]]}
+
+
+def test_blobs_of_doubles(convert):
+    net = CAFFEMODEL["NetParameter"]()
+    stored = net.layer.add(name="fc")
+    for blob in BLOBS:
+        stored.blobs.add(shape={"dim": blob.shape}, double_data=blob.ravel().tolist())
+    assert result(convert(NET, net.SerializeToString())) == {"fc": [[16, 0]]}
+    del stored.blobs[0].double_data[-1]
+    with pytest.raises(mo.ModelError, match=r"\[2,3\] with 5 values"):
+        convert(NET, net.SerializeToString())
+
+
+def test_weights_with_no_layers_are_no_caffemodel(convert):
+    with pytest.raises(mo.ModelError, match="holds no layers"):
+        convert(NET, b"\n\3net")
+
+
+INPUT = 'layer {{ name: "in" type: "Input" top: "data" input_param {{ {} }} {} }}'
+SHAPE = "shape { dim: [1, 3, 1, 1] }"
+
+
+def test_a_data_layers_own_preprocessing_is_not_applied_and_says_so(convert):
+    with pytest.warns(Notice, match='transform_param of "in" is not applied'):
+        graph = convert(INPUT.format(SHAPE, "transform_param { scale: 2 }") + BODY)
+    assert result(graph) == {"fc": [[16, 0]]}
+
+
+@pytest.mark.parametrize("fields", [(f"{SHAPE} odd: 1", ""), (SHAPE, "odd: 1")])
+def test_an_input_layer_has_no_other_fields(convert, fields):
+    with pytest.raises(mo.ModelError, match='"odd" is not a field of the input layer "in"'):
+        convert(INPUT.format(*fields) + BODY)

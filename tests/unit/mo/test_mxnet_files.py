@@ -90,3 +90,68 @@ def test_the_types_of_mxnet_2(tmp_path, code, data, dtype):
     (tmp_path / "p").write_bytes(struct.pack("<QQQ", 0x112, 0, 1) + array + names)
     w = read_params(tmp_path / "p")["w"]
     assert (w.dtype.name, w.tolist()) == (dtype, [1, -2])
+
+
+def test_input_symbol_names_the_symbol_whatever_lies_beside_the_weights(convert, tmp_path):
+    convert(symbol(), params_file(ARRAYS))
+    other = tmp_path / "deploy.txt"
+    other.write_text(symbol().replace('"out"', '"scores"'))
+    graph = mo.convert_model(tmp_path / "net-0007.params", input_symbol=other, input_shape="[1,3]")
+    assert list(graph.outputs) == ["scores"]
+
+
+@pytest.mark.parametrize("head", [[5, 0], [-1, 0], [4, -1], [4, 1 << 16], [4.0, 0], [4, 0.5]])
+def test_a_reference_to_no_output_is_named(convert, head):
+    text = json.dumps(json.loads(symbol()) | {"heads": [head]})
+    with pytest.raises(mo.ModelError, match="refers to no node's output"):
+        convert(text, params_file(ARRAYS))
+
+
+def test_an_old_batch_norm_finds_its_statistics_by_name(convert):
+    old = json.loads(symbol("param"))
+    old["nodes"][2]["name"] = "out_beta"
+    stated = {"eps": "0", "fix_gamma": "False"}
+    old["nodes"][4] |= {"op": "BatchNorm", "param": stated, "inputs": [[3, 0], [2, 0], [2, 0]]}
+    vectors = {"arg:out_beta": [1, 3], "aux:out_moving_mean": [2, 0], "aux:out_moving_var": [4, 9]}
+    arrays = ARRAYS | {name: np.float32(vector) for name, vector in vectors.items()}
+    assert np.allclose(convert(json.dumps(old), params_file(arrays)), [[3, -3]])
+
+
+V1, V2, V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
+
+
+def stored(magic, shape, code=0, storage=0):
+    """The head of an array. Its device is the CPU."""
+    start = struct.pack("<I", magic) + struct.pack("<i", storage) * (magic != V1)
+    return start + struct.pack(f"<I{len(shape)}Q3I", len(shape), *shape, 1, 0, code)
+
+
+@pytest.mark.parametrize(
+    ("array", "outcome"),
+    [
+        (stored(V1, [1]) + struct.pack("<f", 2), [2]),
+        (stored(V3, []) + struct.pack("<f", 2), 2),
+        (struct.pack("<IiI", V2, 0, 0), []),
+        (stored(V2, [0] + [1] * 31), []),
+        (stored(V2, [0, 2**40]), []),
+        (stored(V2, [1] * 33), "an array has 33 axes"),
+        (stored(V2, [0, 2**40 + 1]), "damaged: an array of type 0"),
+        (stored(V2, [1], code=13), "damaged: an array of type 13"),
+        (stored(V2, [1], storage=1), "sparse arrays"),
+    ],
+    ids=lambda item: "" if isinstance(item, bytes) else str(item),
+)
+def test_an_array_is_read_or_refused(tmp_path, array, outcome):
+    names = struct.pack("<QQ", 1, 1) + b"w"
+    (tmp_path / "p").write_bytes(struct.pack("<QQQ", 0x112, 0, 1) + array + names)
+    if isinstance(outcome, str):
+        with pytest.raises(mo.ModelError, match=outcome):
+            read_params(tmp_path / "p")
+    else:
+        assert read_params(tmp_path / "p")["w"].tolist() == outcome
+
+
+def test_a_list_of_arrays_with_no_names_is_refused(convert):
+    unnamed = struct.pack("<QQQ", 0x112, 0, 1) + stored(V2, [0]) + struct.pack("<Q", 0)
+    with pytest.raises(mo.ModelError, match="1 arrays, but 0 names"):
+        convert(symbol(), unnamed)

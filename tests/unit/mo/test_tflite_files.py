@@ -1,4 +1,4 @@
-"""What a .tflite file holds beside its ops. The files are those of the per-op cases."""
+"""What a .tflite file holds beside its ops."""
 
 import json
 import zipfile
@@ -10,9 +10,12 @@ from flatbuffers import flexbuffers
 import mo
 from mo.console import Notice
 from mo.formats.flatbuffer import Schema
+from mo.front.tflite import labels
 from mo.front.tflite.custom import custom_attributes
+from mo.front.tflite.schema import METADATA, MODEL, OPS
 from mo.front.tflite.tensors import Quantization, content, tensor_of
 from mo.ir import DType
+from tests.support.frameworks import Model, Node, fed, fixed, flatbuffer, tflite_record
 from tests.support.models import op_names, tflite_example
 
 pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
@@ -193,3 +196,145 @@ def test_quantisations_are_the_same_only_in_type_scale_and_zero_point():
     own = Quantization(DType.i8, np.ones(1), np.zeros(1))
     changes = {}, {"dtype": DType.u8}, {"scale": own.zero}, {"zero": own.scale}
     assert [own.same_as(own._replace(**change)) for change in changes] == [True] + [False] * 3
+
+
+X = np.float32([1, -2])
+
+
+@pytest.fixture
+def model():
+    """The fields of a file, for a test to change."""
+    return tflite_record(Model(Node("NEG", X)))
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(fields, zipped=None, **options):
+        (tmp_path / "m.tflite").write_bytes(flatbuffer(MODEL, fields))
+        if zipped:
+            with zipfile.ZipFile(tmp_path / "m.tflite", "a") as archive:
+                for name, text in zipped.items():
+                    archive.writestr(name, text)
+        return mo.convert_model(tmp_path / "m.tflite", **options)
+
+    return convert
+
+
+def test_a_file_without_the_mark_is_no_model(tmp_path):
+    (tmp_path / "m.tflite").write_bytes(bytes(64))
+    with pytest.raises(mo.ModelError, match='lacks the mark "TFL3"'):
+        mo.convert_model(tmp_path / "m.tflite")
+
+
+@pytest.mark.parametrize(
+    ("table", "change", "cause"),
+    [
+        ("operators", {"inputs": [2]}, "has no tensor 2"),
+        ("operators", {"inputs": [-2]}, "has no tensor -2"),
+        ("operators", {"code": 1}, "has no op code 1"),
+        ("operators", {"outputs": [1, 0]}, 'defines "x0" a second time'),
+        ("tensors", {"buffer": 1}, "has no buffer 1"),
+        ("tensors", {"type": "STRING"}, "type STRING are not supported"),
+        ("codes", {"code": len(OPS)}, f'number {len(OPS)} "y"'),
+        ("codes", {"code": -1, "old_code": -1}, 'number -1 "y"'),
+    ],
+    ids=str,
+)
+def test_a_field_that_leads_nowhere_is_named(convert, model, table, change, cause):
+    (model | model["subgraphs"][0])[table][0].update(change)
+    with pytest.raises(mo.ModelError, match=cause):
+        convert(model)
+
+
+@pytest.mark.parametrize("buffers", [[], [{"offset": 1, "size": 1 << 20}]])
+def test_buffers_may_be_absent_or_have_an_offset_of_one(convert, model, buffers):
+    assert mo.run(convert(model | {"buffers": buffers}), {"x0": X})["y"].tolist() == [-1, 2]
+
+
+@pytest.mark.parametrize(
+    ("shape", "signature", "declared"),
+    [
+        ([1, 1, 5, 1], [-1, -1, -1, 1], (1, None, 5, 1)),
+        ([1, 1], [-1, 0], (1, 1)),
+        ([1], [-1], (None,)),
+        ([-1, 0], [], (None, 0)),
+    ],
+)
+def test_which_sizes_of_an_input_are_open(convert, model, shape, signature, declared):
+    model["subgraphs"][0]["tensors"][0] |= {"shape": shape, "signature": signature}
+    assert convert(model).inputs["x0"].shape == declared
+
+
+def test_inputs_and_outputs_have_the_first_choice_of_names(convert):
+    model = tflite_record(Model(Node("NEG", Node("ABS", X))))
+    for tensor, name in zip(model["subgraphs"][0]["tensors"], ["", "out", "out"], strict=True):
+        tensor["name"] = name
+    graph = convert(model)
+    assert (list(graph.inputs), list(graph.outputs)) == (["tensor_0"], ["out"])
+
+
+@pytest.mark.parametrize(
+    ("keys", "chosen"), [("b a", "b"), ("b serving_default", "serving_default")]
+)
+def test_of_several_signatures_a_notice_says_which_is_converted(convert, model, keys, chosen):
+    model["signatures"] = [{"key": key} for key in keys.split()]
+    with pytest.warns(Notice, match=f'signature "{chosen}"; --saved_model_signature can pick'):
+        convert(model)
+
+
+def test_a_branch_must_be_given_what_it_takes(convert, model):
+    outer = tflite_record(Model(Node("IF", [True], X, X, then_branch=1, else_branch=1)))
+    outer["subgraphs"] += model["subgraphs"]
+    with pytest.raises(mo.ModelError, match="takes 1 inputs, not 2"):
+        convert(outer)
+
+
+def test_an_op_that_reads_its_results_type_needs_a_result(convert):
+    model = tflite_record(Model(Node("CAST", X)))
+    model["subgraphs"][0]["operators"][0]["outputs"] = [-1, 1]
+    with pytest.raises(mo.ModelError, match="it has no output"):
+        convert(model)
+
+
+@pytest.mark.parametrize(
+    ("facts", "outcome"),
+    [
+        ({"is_variable": True}, [1, -2]),
+        ({"shape": [0, 2]}, []),
+        ({"external": 1}, "in another file"),
+        ({}, "neither computed by the model nor among its weights"),
+    ],
+)
+def test_a_tensor_with_no_data(convert, facts, outcome):
+    steps = {"quantization": {"scale": [0.5], "zero": [3]}, "buffer": 0}
+    model = tflite_record(Model(Node("ADD", fed(X), fixed(np.int8([9, 9]), **steps, **facts))))
+    if isinstance(outcome, list):
+        assert mo.run(convert(model), {"x0": X})["y"].tolist() == outcome
+    else:
+        with pytest.raises(mo.ModelError, match=outcome):
+            convert(model)
+
+
+@pytest.mark.parametrize(("kind", "names"), [(1, ["named"]), (2, ["stated"]), (3, ["stated"])])
+def test_the_metadata_says_which_file_has_the_labels(convert, model, kind, names):
+    files = [{"name": "lost.txt", "type": 2}, {"name": "en.txt", "type": kind}]
+    stated = flatbuffer(METADATA, {"subgraphs": [{"outputs": [{"files": files}]}]})
+    model["buffers"].append({"data": stated})
+    model["metadata"] = [{"name": "TFLITE_METADATA", "buffer": 1}]
+    graph = convert(model, {"labels.txt": "named", "en.txt": "stated"})
+    assert json.loads(graph.metadata["names"]) == names
+
+
+@pytest.mark.filterwarnings("error::mo.console.Notice")
+def test_only_labels_past_the_limit_give_a_notice(convert, model, monkeypatch):
+    monkeypatch.setattr(labels, "_LARGEST", 3)
+    assert convert(model).metadata == convert(model, {"labels.bin": "cat"}).metadata == {}
+    assert convert(model, {"labels.txt": "cat"}).metadata == {"names": '["cat"]'}
+    with pytest.warns(Notice, match="labels.txt has more than 3 bytes"):
+        assert convert(model, {"labels.txt": "cats"}).metadata == {}
+
+
+def test_one_quantised_op_makes_a_quantised_model(convert):
+    steps = {"type": "INT8", "quantization": {"scale": [0.5]}}
+    model = tflite_record(Model(Node("DEQUANTIZE", Node("QUANTIZE", X, out=steps))))
+    assert convert(model).metadata == {"quantization": "kept"}

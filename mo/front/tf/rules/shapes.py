@@ -18,6 +18,7 @@ from mo.front.tf.dialect import (
 )
 from mo.front.tf.values import DataType
 from mo.ir import DType, Value
+from mo.ir.limits import check_results
 from mo.ir.shapes import axis_of
 
 
@@ -117,7 +118,8 @@ def unpack(b: Builder, x: Value, *, num: int, axis: int = 0) -> list[Value]:
     if x.shape[axis_of(axis, x.rank)] not in (None, num):
         raise InvalidOp(f"axis {axis} of {x.type} does not have {num} elements")
     if x.rank == 1:  # one by one, so that the known sizes of a partly known shape stay known
-        return [b.gather(x, index) for index in range(_few(num))]
+        check_results(num)
+        return [b.gather(x, index) for index in range(num)]
     return [b.squeeze(part, [axis]) for part in split(b, b.const(axis), x, num_split=num)]
 
 
@@ -125,13 +127,7 @@ def unpack(b: Builder, x: Value, *, num: int, axis: int = 0) -> list[Value]:
 def split(b: Builder, axis: Value, x: Value, *, num_split: int) -> Sequence[Value]:
     if num_split == 1:
         return (x,)
-    return b.split(x, axis.ints()[0], _few(num_split))
-
-
-def _few(count: int) -> int:
-    if count > 1 << 16:
-        raise Unsupported(f"{count:,} outputs are too many")
-    return count
+    return b.split(x, axis.ints()[0], num_split)
 
 
 @tf_op("SplitV", ignores=["num_split"])
