@@ -12,8 +12,6 @@ from mo.front.source import SourceNode
 from mo.ir import Shape, Value
 from mo.ir.types import shape_text
 
-_ANY_BATCH = 10007  # stands for one that is free; a prime, so it shares no factor with a size
-
 
 class Rebatcher(Recorder):
     """Translates at a new batch, given the translation at the batch that the model declares."""
@@ -51,9 +49,7 @@ def _allowed_shapes(before: Step, x: Value) -> list[Shape]:
     if len(changed) != 1 or 0 in old:
         return []
     (axis,) = changed
-    new = x.shape[axis] or _ANY_BATCH
-    if x.shape[axis] is None and old[axis] > 1:
-        new *= old[axis]  # nothing is known of the factor, so any axis may take it
+    new = x.shape[axis] or old[axis]  # nothing is known of a free batch, so any axis may take it
     outer, unit = math.prod(old[:axis]), old[axis] // math.gcd(old[axis], new)
     # The batch lands on the axis that spans its place in the row-major order.
     spanning = [

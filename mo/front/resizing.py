@@ -167,9 +167,10 @@ def _paired_axes(node: Node, x: Value, axis: int) -> Iterator[tuple[Value, int]]
     if node.op.elementwise:
         from_end = axis - x.rank
         yield from ((v, from_end) for v in node.inputs if v is not x and v.rank >= -from_end)
-    elif isinstance(node.op, ops.MatMul) and all(value.rank > 1 for value in node.inputs):
-        left = node.inputs[0], -2 if node.op.transpose_a else -1
-        right = node.inputs[1], -1 if node.op.transpose_b else -2
+    elif isinstance(node.op, ops.MatMul):
+        first, second = node.inputs  # a vector has only the one axis
+        left = first, max(-2 if node.op.transpose_a else -1, -first.rank)
+        right = second, max(-1 if node.op.transpose_b else -2, -second.rank)
         if (x, axis - x.rank) in (left, right):
             yield right if x is left[0] else left
 

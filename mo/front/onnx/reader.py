@@ -38,7 +38,6 @@ _ATTRIBUTE_FIELDS = {
     7: "ints",
     8: "strings",
     9: "tensors",
-    10: "graphs",
     11: "sparse_tensor",
     13: "tp",
 }

@@ -66,7 +66,6 @@ def upsample7(b: Builder, x: Value, *, scales: Sequence[float], mode: str = "nea
 @onnx_op("Upsample", since=9)
 @onnx_op("Resize", since=10)
 def resize10(b: Builder, x: Value, scales: Value, *, mode: str = "nearest") -> Value:
-
     return _resize(b, x, Method(mode.replace("bilinear", "linear"), "asymmetric", "simple"), scales)
 
 

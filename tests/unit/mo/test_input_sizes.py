@@ -124,3 +124,103 @@ def test_a_size_of_0_is_free_in_a_network_and_named_elsewhere():
     with pytest.warns(UserWarning, match='"x" has a size of 0.*-b 1'):
         graph = mo.convert_model(onnx_model(text.replace("BODY", "Relu(x)")))
     assert graph.inputs["x"].shape == (0, 0, 3)
+
+
+ROW_AND_COLUMN = "f = Flatten(x) t = Transpose(f) v = Reshape(x, all)"
+
+
+@pytest.mark.parametrize(
+    ("product", "shape"),
+    [
+        ("Gemm<transA=1>(t, c)", (144, 2)),
+        ("Gemm<transA=1>(c, t)", (144, 2)),
+        ("Gemm<transB=1>(c, f)", (2, 144)),
+        ("MatMul(c, t)", (2, 144)),
+        ("MatMul(f, c)", (144,)),
+        ("MatMul(c, t)", (144,)),
+        ("MatMul(v, c)", (144, 2)),
+        ("MatMul(c, v)", (2, 144)),
+    ],
+)
+def test_weights_for_each_pixel_are_refused_on_either_side(product, shape):
+    with pytest.raises(mo.ModelError, match="an element for each position of the old input"):
+        resized(f"{ROW_AND_COLUMN} y = {product}", (6, 4), c=noise(*shape), all=[-1])
+
+
+@pytest.mark.parametrize("product", ["MatMul(t, c)", "Gemm<transA=1>(f, c)"])
+def test_weights_that_all_pixels_share_are_kept(product):
+    graph = resized(f"{ROW_AND_COLUMN} y = {product}", (6, 4), c=GRID[None, :2], all=[-1])
+    assert_gives(graph, lambda x: x.reshape(-1, 1) * GRID[:2])
+
+
+def test_weights_that_are_equal_for_all_pixels_are_kept():
+    graph = resized(
+        "f = Flatten(x) y = Gemm<transB=1>(f, c)", (6, 4), c=GRID[:2, None].repeat(144, 1)
+    )
+    assert graph.outputs["y"].shape == (1, 2)
+
+
+def test_a_grid_that_is_computed_from_the_shape_follows_it():
+    body = """f = Flatten(x) n = Size(x) r = Range(zero, n, one) c = Cast<to=1>(r) y = Add(f, c)"""
+    graph = resized(body, (2, 3), zero=0, one=1)
+    assert_gives(graph, lambda x: x.reshape(1, -1) + np.arange(36, dtype="f"))
+
+
+def test_a_reshape_that_cuts_through_a_side_and_no_longer_fits_is_refused():
+    with pytest.raises(mo.ModelError, match="old input size is built in"):
+        resized("y = Reshape(x, p)", (5, 7), p=[1, 6, 8, 3])
+
+
+def test_a_side_of_1_could_belong_to_either_neighbour():
+    model = onnx_model("g (float[1,6,1,4] x) => (float[] y) { y = Reshape(x, p) }", p=[1, -1, 4])
+    with pytest.warns(UserWarning, match="may have the old input size"):
+        mo.convert_model(model, input_shape=[1, 6, 3, 4])
+
+
+@pytest.mark.parametrize("sizes", [(8, 6), (4, 12)])
+def test_a_global_pool_is_doubted_whichever_side_changes(sizes):
+    with pytest.warns(UserWarning, match="may have the old input size"):
+        resized("y = MaxPool<kernel_shape=[4,6]>(x)", sizes)
+
+
+@pytest.mark.parametrize(
+    ("body", "constants"),
+    [
+        ("y = MaxPool<kernel_shape=[4,6], pads=[1,0,1,0]>(x)", {}),
+        ("y = MaxPool<kernel_shape=[3,5], strides=[4,6]>(x)", {}),
+        ("y = Resize(x, , s)", {"s": [1.0, 1, 2, 2]}),
+        ("y = Slice(x, a, z, i)", {"a": [0], "z": [1], "i": [2]}),
+        ("y = Slice(x, a, z, i)", {"a": [0], "z": [2], "i": [1]}),
+        ("y = Gather<axis=2>(x, i)", {"i": [0, 1]}),
+        ("y = ReduceMax<axes=[2], keepdims=0>(x)", {}),
+    ],
+)
+def test_what_follows_the_size_or_never_did_gets_no_note(body, constants):
+    assert resized(body, (8, 6), **constants).inputs["x"].shape == (1, 6, 8, 6)
+
+
+def test_a_global_pool_does_not_mind_the_channels():
+    model = onnx_model("g (float[1,6,4,6] x) => (float[] y) { y = MaxPool<kernel_shape=[4,6]>(x) }")
+    assert mo.convert_model(model, input_shape=[1, 3, 4, 6]).outputs["y"].shape == (1, 3, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("order", "pattern", "expected"),
+    [
+        ("0,2,3,1", [1, 48, 6], (1, 70, 6)),
+        ("0,2,3,1", [1, 144, 2], (1, 210, 2)),
+        ("0,1,3,2", [288, 1], (420, 1)),
+    ],
+)
+def test_joined_heads_are_split_at_the_new_size(order, pattern, expected):
+    body = f"t = Transpose<perm=[{order}]>(x) f = Flatten(t) j = Concat<axis=1>(f, f)"
+    with pytest.warns(UserWarning, match="had the old input size built in"):
+        graph = resized(f"{body} y = Reshape(j, p)", (5, 7), p=pattern)
+    assert graph.outputs["y"].shape == expected
+
+
+def test_a_new_batch_and_size_at_once_get_one_note():
+    model = onnx_model("g (float[1,6,4,6] x) => (float[] y) { y = Reshape(x, p) }", p=[1, 6, 24])
+    with pytest.warns(UserWarning, match="built in") as notes:
+        graph = mo.convert_model(model, input_shape=[2, 6, 5, 7])
+    assert (graph.outputs["y"].shape, len(notes)) == ((2, 6, 35), 1)

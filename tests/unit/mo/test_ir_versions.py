@@ -4,17 +4,26 @@ import numpy as np
 import pytest
 
 import mo
-from tests.support.models import noise
+from mo.convert import import_model
+from mo.options import Options
+from tests.support.models import noise, op_names
+
+TYPES = {"f": "f32", "i": "i32", "b": "boolean"}
 
 
-def run_layer(folder, kind, opset, attributes, *operands):
+def run_layer(folder, *layer):
+    graph, inputs = read_layer(folder, *layer)
+    return mo.run(graph, {name: inputs[name] for name in graph.inputs})["y"]
+
+
+def read_layer(folder, kind, opset, attributes, *operands):
     """One layer of IR 11. Its operands are inputs, but for lists, which are constant integers."""
     inputs = {f"x{index}": np.asarray(array) for index, array in enumerate(operands)}
     frozen = {name: x for name, x in zip(inputs, operands, strict=True) if isinstance(x, list)}
     count = len(inputs)
     layers = [
         f"""<layer id="{index}" name="{name}" type="Parameter" version="opset1">
-            <data shape="{",".join(map(str, x.shape))}" element_type="{x.dtype.kind}32"/>
+            <data shape="{",".join(map(str, x.shape))}" element_type="{TYPES[x.dtype.kind]}"/>
             <output><port id="0" names="{name}"/></output></layer>"""
         for index, (name, x) in enumerate(inputs.items())
     ]
@@ -31,8 +40,8 @@ def run_layer(folder, kind, opset, attributes, *operands):
         </layers><edges>{"".join(edge.format(*link) for link in links)}</edges></net>"""
     )
     values = ",".join(f"{name}->[{' '.join(map(str, x))}]" for name, x in frozen.items())
-    graph = mo.convert_model(folder / "layer.xml", freeze_placeholder_with_value=values or None)
-    return mo.run(graph, {name: inputs[name] for name in graph.inputs})["y"]
+    options = Options(freeze_placeholder_with_value=values or None)
+    return import_model(folder / "layer.xml", options), inputs
 
 
 def test_the_first_mvn_adds_eps_inside_the_root(tmp_path):
@@ -80,6 +89,9 @@ CELL = [noise(1, 2), noise(1, 1), noise(1, 1), noise(4, 2), noise(4, 1), noise(4
         ("LSTMCell", 1, 'hidden_size="1" weights_format="iofc"', CELL, "fico order"),
         ("LSTMCell", 1, 'hidden_size="1" input_forget="true"', CELL, "fico order"),
         ("LSTMCell", 1, 'hidden_size="1"', [*CELL, [0, 1, 0]], "no peepholes"),
+        ("ReadValue", 6, 'variable_id="v"', IMAGE, "keeps state"),
+        ("Assign", 6, 'variable_id="v"', IMAGE, "keeps state"),
+        ("Slice", 7, "", [noise(2), [0], [1], [1]], "not supported at opset 7"),
         ("PriorBox", 8, 'min_max_aspect_ratios_order="false"', [[2, 2], [9, 9]], "Caffe's order"),
     ],
 )
@@ -113,3 +125,107 @@ def test_a_malformed_file_is_refused_with_its_cause(old, new, cause, tmp_path):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(mo.ModelError, match=cause):
         mo.convert_model(path)
+
+
+X, ROW = noise(2, 3, 4), noise(4)
+PICKS, CHOICE = np.int32([[2, 0], [1, 1]]), X > 0
+
+
+def centred(x, axes):
+    return x - x.mean(axes, keepdims=True)
+
+
+def softmax(x, axis):
+    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "opset", "attributes", "operands", "expected"),
+    [
+        ("Broadcast", 1, "", [ROW, [2, 4]], [ROW, ROW]),
+        ("Broadcast", 1, 'mode="explicit"', [ROW, [4, 2], [0]], np.stack([ROW, ROW], 1)),
+        ("Broadcast", 3, 'mode="EXPLICIT"', [ROW, [2, 4], [1]], [ROW, ROW]),
+        ("Gather", 7, 'batch_dims="1"', [X, PICKS, [1]], [X[0, [2, 0]], X[1, [1, 1]]]),
+        ("Gather", 8, 'batch_dims="-1"', [X, PICKS, [1]], [X[0, [2, 0]], X[1, [1, 1]]]),
+        ("Gather", 8, "", [X, PICKS, [1]], X[:, PICKS]),
+        ("LogSoftmax", 5, "", [X], np.log(softmax(X, 1))),
+        ("SoftMax", 8, "", [X], softmax(X, 1)),
+        ("softmax", 8, 'axis="-1"', [X], softmax(X, 2)),
+        ("MVN", 1, 'eps="1" normalize_variance="0" across_channels="1"', [X], centred(X, (1, 2))),
+        ("MVN", 2, 'eps="1" normalize_variance="0" reduction_axes="0"', [X], centred(X, 0)),
+        ("Select", 1, "", [CHOICE, X, ROW], np.where(CHOICE, X, ROW)),
+        ("Select", 1, "", [CHOICE, -ROW, ROW], np.where(CHOICE, -ROW, ROW)),
+        ("ShapeOf", 1, "", [X], X.shape),
+        ("Slice", 8, "", [X, [1, 2], [2, 0], [1, -1]], X[1:2, 2:0:-1]),
+        ("Squeeze", 1, "", [X[:1, :, :1], [0, 1]], X[0, :, :1]),
+        ("Squeeze", 1, "", [X[:1, :, :1], [-1, 2]], X[:1, :, 0]),
+        ("Squeeze", 1, "", [X[:1, :, :1], np.int32([2])], X[:1, :, 0]),
+        ("Squeeze", 1, "", [X[:1, :, :1], np.int32([])], X[0, :, 0]),
+        ("Squeeze", 15, 'allow_axis_skip="true"', [X[:1], [0, 1]], X[0]),
+        ("Add", 1, 'auto_broadcast="NONE"', [ROW, ROW], 2 * ROW),
+        ("Identity", 1, "", [ROW], ROW),
+    ],
+)
+def test_a_layer_gives_what_its_specification_says(
+    kind, opset, attributes, operands, expected, tmp_path
+):
+    got = run_layer(tmp_path, kind, opset, attributes, *operands)
+    assert got.shape == np.shape(expected)
+    np.testing.assert_allclose(got, expected, atol=1e-6)
+
+
+PLANES, REGION = noise(1, 4, 4, 4), np.float32([[0, 0, 0, 3, 2]])
+BOXES = np.float32([[[0, 0, 2, 2], [0, 0, 2, 3], [5, 5, 6, 6]]])
+
+
+@pytest.mark.parametrize(
+    ("kind", "later", "attributes", "operands"),
+    [
+        ("ShuffleChannels", 3, 'axis="1" group="2"', [PLANES]),
+        ("ReorgYolo", 2, 'stride="2"', [PLANES]),
+        ("ROIPooling", 2, 'pooled_h="2" pooled_w="2" spatial_scale="1"', [PLANES, REGION]),
+        ("PSROIPooling", 2, 'output_dim="1" group_size="2" spatial_scale="1"', [PLANES, REGION]),
+        ("NonMaxSuppression", 5, "", [BOXES, np.float32([[[1, 3, 2]]]), [3]]),
+        ("LSTMCell", 4, 'hidden_size="1" weights_format="fico" input_forget="false"', CELL),
+    ],
+)
+def test_a_layer_of_opset_1_is_its_later_version(kind, later, attributes, operands, tmp_path):
+    first, second = (run_layer(tmp_path, kind, v, attributes, *operands) for v in (1, later))
+    assert first.any()
+    assert first.tolist() == second.tolist()
+
+
+def test_peepholes_of_zero_are_none(tmp_path):
+    plain = run_layer(tmp_path, "LSTMCell", 4, 'hidden_size="1"', *CELL)
+    assert run_layer(tmp_path, "LSTMCell", 1, 'hidden_size="1"', *CELL, [0, 0, 0]) == plain
+
+
+@pytest.mark.parametrize(
+    ("rank", "axis", "mode"),
+    [(2, 0, "linear_onnx"), (3, 1, "linear_onnx"), (4, 2, "linear_onnx"), (4, 1, "linear")],
+)
+def test_the_first_interpolate_keeps_to_the_axes_that_linear_onnx_allows(
+    rank, axis, mode, tmp_path
+):
+    x = noise(*[2] * rank)
+    graph, _ = read_layer(tmp_path, "Interpolate", 1, f'axes="{axis}" mode="linear"', x, [3])
+    assert graph.outputs["y"].op.mode == mode
+    expected = np.insert(x, 1, x.mean(axis), axis)
+    np.testing.assert_allclose(mo.run(graph, {"x0": x})["y"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("opset", [8, 14])
+@pytest.mark.parametrize(("gap", "kind"), [(1, "MaxPool"), (2, "MaxPool8")])
+def test_a_later_max_pool_becomes_the_plainest_op_that_says_it(opset, gap, kind, tmp_path):
+    graph, _ = read_layer(tmp_path, "MaxPool", opset, POOL.format(gap), *IMAGE)
+    assert op_names(graph) == [kind]
+
+
+def test_an_axis_that_may_be_skipped_needs_a_fixed_size(tmp_path):
+    path, x = tmp_path / "layer.xml", noise(1, 1, 2)
+    read_layer(tmp_path, "Squeeze", 15, 'allow_axis_skip="true"', x, [0, 1])
+    path.write_text(path.read_text().replace('shape="1,1,2"', 'shape="1,?,2"'))
+    with pytest.raises(mo.ModelError, match="rank would depend on a size"):
+        mo.convert_model(path, input="x1->[0 1]")
+    path.write_text(path.read_text().replace('"true"', '"false"'))
+    assert mo.convert_model(path, input="x1->[0 1]").outputs["y"].shape == (2,)

@@ -223,3 +223,83 @@ def test_converting_does_not_import_onnx(tmp_path):
     onnx.save(adding(numpy_helper.from_array(WEIGHTS, "w")), tmp_path / "m.onnx")
     script = "import sys, mo; mo.convert_model(sys.argv[1]); sys.exit('onnx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "m.onnx"]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [("segment", {"end": 2}, "stored in segments"), ("dims", [-1, -2], r"shape \[-1, -2\]")],
+)
+def test_a_tensor_in_a_form_that_cannot_be_read(field, value, message):
+    fields = {"dims": [2], "float_data": [1, 2], field: value}
+    with pytest.raises(ModelError, match=message):
+        mo.convert_model(adding(TensorProto(name="w", data_type=TensorProto.FLOAT, **fields)))
+
+
+def test_an_empty_external_tensor_needs_no_file(tmp_path):
+    assert read_model(external(tmp_path, "absent", dims=[0, 2])).constants["w"].shape == (0, 2)
+
+
+def test_a_sparse_tensor_must_be_small_enough_to_expand():
+    model = parsed("g (float[1] x) => (float[] y) { y = Add(x, w) }")
+    values, places = (
+        numpy_helper.from_array(WEIGHTS[:1], "w"),
+        numpy_helper.from_array(np.int64([0])),
+    )
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2**40]))
+    with pytest.raises(ModelError, match="too large to hold"):
+        mo.convert_model(model)
+
+
+@pytest.mark.parametrize("is_typed", [True, False])
+def test_each_kind_of_attribute_is_read_even_if_its_type_is_left_out(is_typed):
+    plain = {"f": 0.5, "i": 2, "s": "é", "floats": (0.5, 1.5), "ints": (1, 2), "strings": ("a",)}
+    tensor, place = numpy_helper.from_array(WEIGHTS[1:2]), numpy_helper.from_array(np.int64([1]))
+    others = {"t": tensor, "tensors": [tensor], "g": helper.make_graph([], "body", [], [])}
+    others["sparse"] = helper.make_sparse_tensor(tensor, place, [2])
+    others["type"] = helper.make_tensor_type_proto(TensorProto.INT32, [3, "N"])
+    others["graphs"] = [others["g"]]
+    model = parsed("g () => () {}")
+    model.graph.node.append(helper.make_node("Any", [], ["y"], **plain, **others))
+    for attribute in () if is_typed else model.graph.node[0].attribute:
+        attribute.ClearField("type")
+    got = read_model(model.SerializeToString()).nodes[0].attributes
+    assert {name: got[name] for name in plain} == plain
+    assert [x.tolist() for x in (got["t"], *got["tensors"], got["sparse"])] == [[1], [1], [0, 1]]
+    assert (got["g"].name, got["type"][:2]) == ("body", (DType.i32, (3, None)))
+    assert "not supported" in got["graphs"].message
+
+
+def test_the_default_domain_may_be_spelt_out():
+    model = parsed("g (float[1,1,2] x) => (float[] y) { y = Softmax(x) }")
+    model.graph.node[0].domain = model.opset_import[0].domain = "ai.onnx"
+    assert mo.run(mo.convert_model(model), {"x": [[[3, 3]]]})["y"].tolist() == [[[0.5, 0.5]]]
+
+
+def test_only_a_model_from_before_opsets_may_state_none():
+    model = parsed("g (float[2] x) => (float[] y) { y = Pad<paddings=[1,0]>(x) }")
+    del model.opset_import[:]
+    model.ir_version = 2
+    assert mo.convert_model(model).outputs["y"].shape == (3,)
+    model.ir_version = 3
+    with pytest.raises(ModelError, match="states no opset"):
+        mo.convert_model(model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_opset_past_the_newest_is_noted():
+    text = "g (float[2] x) => (float[] y) { y = Relu(x) }"
+    mo.convert_model(parsed(text, 29))
+    with pytest.warns(UserWarning, match="opset 30 is newer than this converter"):
+        mo.convert_model(parsed(text, 30))
+
+
+def test_an_output_that_is_listed_twice_is_given_twice():
+    model = parsed("g (float[2] x) => (float[] y, float[] y) { y = Relu(x) }")
+    assert list(mo.convert_model(model).outputs) == ["y", "y/1"]
+
+
+@pytest.mark.parametrize(("dims", "batch"), [((1, 2), None), ((2,), 0), ((0, 2), 0)])
+def test_only_a_matrix_with_elements_shows_that_a_size_of_0_is_free(dims, batch, recwarn):
+    model = parsed("g (float[0,2] x) => (float[] y) { y = Add(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.ones(dims, "f"), "w"))
+    assert mo.convert_model(model).inputs["x"].shape == (batch, 2)
