@@ -41,7 +41,7 @@ def _arithmetic():
     node("Clip", X(()), C(of=[-0.5]), C(of=[0.25]))
     node("Clip", M, C(of=[-1.0, 0, 1]), C(of=[[1.0], [2]]), by_spec=np.clip)
     for x, slope in ((M, (3,)), (CUBE, (3,)), (CUBE, (1,)), (CUBE, (3, 1))):
-        node("PRelu", x, C(slope))
+        node("PRelu", x, X(slope))
     node("PRelu", CUBE, C((3,)), opset=6, by_spec=lambda x, a: np.where(x < 0, x * a[:, None], x))
     for alpha in (0.5, -2.0):
         node("Celu", M, alpha=alpha)
@@ -50,7 +50,7 @@ def _arithmetic():
     node("Shrink", X((2, 9), "i32"), lambd=1.5, bias=1.0)
     for shape in ((2, 1, 3), (2, 3, 1), (2, 1, 1), (2, 3, 2)):
         node("Softmax", X(shape), opset=11)
-    for types in ("f64 f32", "f32 f32", "f32 i64", "i32 f32", "i32 i64"):
+    for types in ("f64 f32", "f32 f32", "f32 i64", "i32 f32", "i32 i32", "i32 i64"):
         node("Pow", *(X((3,), dtype, **POSITIVE) for dtype in types.split()))
     for dtype in ("f16", "f32", "f64"):
         node("Softsign", X((3,), dtype))
@@ -146,6 +146,9 @@ def _pools():
     for axes in ([], [1], [2]):
         node("LpPool", X((1, 2, 6), dynamic=axes), kernel_shape=[3], p=3, auto_pad="SAME_UPPER")
     node("GlobalLpPool", IMAGE)
+    boxes, scores = X(of=[[[0.0, 0, 1, 2], [0, 0, 1, 1]]]), X(of=[[[2.0, 1]]])
+    for overlap in (0.5, 0.499):
+        node("NonMaxSuppression", boxes, scores, C(of=2**63 - 1), C(of=overlap))
     regions = X(of=[[0.5, 0.25, 3, 2], [-3, -1.5, 7, 6], [1, 1, 1.25, 1.25]]), C(of=[0, 0, 0])
     for opset in (15, 16):
         for mode in ("max", "avg"):
@@ -172,6 +175,9 @@ def _reductions():
 def _moves():
     for start, step in ((-1, -1), (-2, -1), (-9, -1), (-9, 1), (0, -1)):
         node("Slice", V, C(of=[start]), C(of=[-9 * -step]), C(of=[0]), C(of=[step]))
+    node("Slice", X((1,)), C(of=[-2]), C(of=[-9]), C(of=[0]), C(of=[-1]))
+    for start in (-1, -2):
+        node("Slice", X((3,), dynamic=[0]), C(of=[start]), C(of=[-9]), C(of=[0]), C(of=[-1]))
     node("Slice", V, C(of=[]), C(of=[]), by_spec=lambda x, *_: x)
     node("Slice", M, X(of=[1], dynamic=[0]), X(of=[2]))
     for indices in ([[0, 1, 1]], [[0, -1, 1]], [[1], [0]]):
@@ -199,6 +205,7 @@ def _moves():
         node("Dropout", V, opset=opset, outputs=2, by_spec=lambda x, t=dtype: (x, np.ones(3, t)))
     for step in (C(of=-2), C(of=1), X(of=-2), X(of=1)):
         node("Range", X(of=7), C(of=2), step)
+    node("Range", X(of=1.0), C(of=2.0), C(of=0.25))
     node("Range", C(of=7), C(of=2), C(of=-2))
     for opset, last in ((10, [0, 0, 0]), (11, [0, 0, 1])):
         hot = np.float32([[1, 0, 0], last])
@@ -228,7 +235,7 @@ def _resizes():
     def sized(x, *sizes, make=C, **how):
         node("Resize", x, None, None, make(of=sizes), **how)
 
-    for scale in (0.5, 1, 1.1, 1.25, 1.5, 2):
+    for scale in (0.5, 1, 1.1, 1.375, 1.5, 2):
         scaled(IMAGE, 1, 1, scale, 1, mode="linear")
         scaled(OPEN_IMAGE, 1, 1, scale, 1, mode="linear", **REFERENCE)
     for scale in (0.5, 1.5, 2):
@@ -260,8 +267,8 @@ def _resizes():
     node("Resize", M, None, None, C(of=[3, 3]), **crop, by_spec=stretched)
     for mode in ("nearest", "linear", "cubic"):
         for padding in ("zeros", "reflection"):
-            grid = X((1, 5, 1), between=(-1.5, 1.5))
-            node("GridSample", X((1, 1, 4)), grid, mode=mode, padding_mode=padding, **REFERENCE)
+            grid = X((2, 5, 1), between=(-1.5, 1.5))
+            node("GridSample", X((2, 3, 4)), grid, mode=mode, padding_mode=padding, **REFERENCE)
     node("GridSample", IMAGE, X((1, 2, 2, 2), between=(-1, 1)))
     node("AffineGrid", X((1, 2, 3)), C(of=[1, 1, 1, 2]), align_corners=1, **REFERENCE)
 
@@ -285,9 +292,9 @@ def _signals():
 
 
 def _recurrent():
-    def layer(op, gates, *more, **given):
-        weights = (C((1, 2 * gates, 2), between=(-1, 1)) for _ in range(2))
-        node(op, X((2, 1, 2)), *weights, *more, **{"hidden_size": 2} | given)
+    def layer(op, gates, *more, ways=1, **given):
+        weights = (C((ways, 2 * gates, 2), between=(-1, 1)) for _ in range(2))
+        node(op, X(of=[[[3.0, -2]], [[-3, 2]]]), *weights, *more, **{"hidden_size": 2} | given)
 
     for op, gates in (("RNN", 1), ("GRU", 3), ("LSTM", 4)):
         layer(op, gates)
@@ -297,6 +304,7 @@ def _recurrent():
     weights = C((1, 3, 2)), C((1, 3, 3))
     node("RNN", X((2, 1, 2)), *weights, by_spec=functools.partial(_rnn, np.tanh))
     layer("GRU", 3, activations=["Sigmoid", "Softsign"])
+    layer("RNN", 1, ways=2, direction="bidirectional", activations=["Tanh", "Relu"], outputs=2)
     for peepholes in (C(of=np.zeros((1, 6), "f")), C((1, 6))):
         layer("LSTM", 4, *[None] * 4, peepholes)
     for lengths in (C(dtype="i32", of=[1]), X(dtype="i32", of=[1])):
@@ -389,6 +397,15 @@ def _control():
     body = "body = b (float[] e) => (float[] r) { r = Neg(e) }"
     program("Scan/stateless", f"y = Scan<num_scan_inputs = 1, {body}>(x)", x=M)
     program("Scan/items", f'y = Scan<num_scan_inputs = 1, {body}>("", x)', 8, x=X((2, 3, 1)))
+    vectors = """y = Loop<body = b (int64[1] i, bool[1] go, int64[] s) => (bool[1] on, int64[] t) {
+        on = Identity(go) t = Concat<axis = 0>(s, i) }>(n, "", x)"""
+    program("Loop/vectors", vectors, n=C(of=[2]), x=X(of=[7]))
+    mixed = """e = SequenceEmpty()
+        l, z = Loop<body = b (int64 i, bool go, seq(float[]) p, float[] s)
+        => (bool on, seq(float[]) q, float[] t) {
+        on = Identity(go) t = Add(s, s) q = SequenceInsert(p, t) }>(n, "", e, x)
+        y = ConcatFromSequence<axis = 0>(l)"""
+    program("Loop/mixed", mixed, n=C(of=2), x=V)
     for position in (-2, 2):
         text = "s = SequenceConstruct(x, x) t = SequenceInsert(s, w, i)"
         text += " y = ConcatFromSequence<axis = 0>(t)"

@@ -161,8 +161,9 @@ def test_weights_that_are_equal_for_all_pixels_are_kept():
 
 
 def test_a_grid_that_is_computed_from_the_shape_follows_it():
-    body = """f = Flatten(x) n = Size(x) r = Range(zero, n, one) c = Cast<to=1>(r) y = Add(f, c)"""
-    graph = resized(body, (2, 3), zero=0, one=1)
+    body = """f = Flatten(x) n = Size(x) r = Range(zero, n, one) c = Cast<to=1>(r)
+        row = Reshape(c, p) y = Add(f, row)"""
+    graph = resized(body, (2, 3), zero=0, one=1, p=[1, -1])
     assert_gives(graph, lambda x: x.reshape(1, -1) + np.arange(36, dtype="f"))
 
 
@@ -224,3 +225,22 @@ def test_a_new_batch_and_size_at_once_get_one_note():
     with pytest.warns(UserWarning, match="built in") as notes:
         graph = mo.convert_model(model, input_shape=[2, 6, 5, 7])
     assert (graph.outputs["y"].shape, len(notes)) == ((2, 6, 35), 1)
+
+
+def test_heads_whose_last_axis_is_a_side_cannot_be_split_by_it():
+    body = "f = Flatten(x) j = Concat<axis=1>(f, f) y = Reshape(j, p)"
+    with pytest.raises(mo.ModelError, match="old input size is built in"):
+        resized(body, (4, 8), p=[1, 144, 2])
+
+
+def test_channels_may_be_regrouped_in_any_way():
+    with pytest.warns(UserWarning, match="had the old input size built in"):
+        graph = resized(
+            "g = Reshape(x, p) y = Reshape(g, q)", (5, 7), p=[1, 2, 3, 24], q=[3, 2, 24]
+        )
+    assert graph.outputs["y"].shape == (3, 2, 35)
+
+
+def test_nodes_with_no_operand_or_no_tensor_are_passed_over():
+    body = "i = Constant<value_int=0>() s = SequenceConstruct(x) y = SequenceAt(s, i)"
+    assert_gives(resized(body, (5, 7)), lambda x: x)

@@ -303,3 +303,12 @@ def test_only_a_matrix_with_elements_shows_that_a_size_of_0_is_free(dims, batch,
     model = parsed("g (float[0,2] x) => (float[] y) { y = Add(x, w) }")
     model.graph.initializer.append(numpy_helper.from_array(np.ones(dims, "f"), "w"))
     assert mo.convert_model(model).inputs["x"].shape == (batch, 2)
+
+
+def test_a_model_is_named_after_its_file_or_else_its_graph(tmp_path):
+    model = parsed("inner (float[2] x) => (float[] y) { y = Relu(x) }")
+    onnx.save(model, tmp_path / "outer.onnx")
+    assert [mo.convert_model(m).name for m in (tmp_path / "outer.onnx", model)] == [
+        "outer",
+        "inner",
+    ]

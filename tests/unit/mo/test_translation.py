@@ -39,7 +39,13 @@ def model_of(body, opset=23, functions=""):
         ('y = Add("", x)', 23, "it needs 2 inputs"),
         ("y = Resize(x, x)", 9, "not supported at opset 9"),
         ("y = Unheard(x)", 23, "this ONNX op is not supported\n"),
-        ("y = Bernoulli(x)", 23, "random ops are not supported"),
+        ("y = Bernoulli(x)", 23, 'Bernoulli "y_node": random ops are not supported'),
+        ('y = RNN<activations=["Odd"]>(t, t, t)', 23, 'activation "odd" is not supported'),
+        (
+            'r = Flatten(t) y = RoiAlign<mode="max", sampling_ratio=4000000000>(image, r, ends)',
+            23,
+            "too large to hold",
+        ),
         ("y = StringConcat(x, x)", 23, "strings and text"),
         (f"a, y = {MS}.SkipLayerNormalization(t, t, half)", 23, 'output 1 of .* "a_node" is not'),
         ("y = Gemm(x, ends)", 23, "the second factor"),
@@ -103,6 +109,16 @@ def test_a_refusal_names_its_cause(body, opset, cause):
         mo.convert_model(model_of(body, opset))
 
 
+def test_the_largest_determinant():
+    with pytest.raises(mo.ModelError, match="from 1 to 256"):
+        mo.convert_model(onnx_model("g (float[257,257] x) => (float y) { y = Det(x) }"))
+
+
+def test_an_input_that_a_call_leaves_out_is_absent_in_its_function():
+    with pytest.raises(mo.ModelError, match='Abs "y_node/k": it needs 1 input'):
+        mo.convert_model(model_of("y = com.example.Twice()", functions=TWICE))
+
+
 def test_an_absent_input_past_the_last_is_none():
     assert op_names(mo.convert_model(model_of('y = Relu(x, "")'))) == ["Relu"]
 
@@ -161,13 +177,13 @@ def test_an_extension_replaces_a_function_from_its_version_on(since, made, monke
 
 def test_nodes_and_tensors_have_the_models_names():
     body = """r = Relu(x) same = Identity(r) a, b = Split<num_outputs=2>(same)
-        f = com.example.Twice(b) y = Add(f, half)"""
+        f = com.example.Twice(b) h = Identity(half) y = Add(f, h)"""
     graph = import_model(model_of(body, functions=TWICE), Options())
     names = {node.name: [value.names for value in node.outputs] for node in graph.nodes}
     assert names["r_node"] == [["r", "same"]]
     assert names["a_node"] == [["a"], ["b"]]
     assert names["f_node"] == [["f"]]
-    assert names["half"] == [["half"]]
+    assert names["half"] == [["half", "h"]]
     (inner,) = (node for node in graph.nodes if isinstance(node.op, ops.Abs))
     assert (inner.name.startswith("f_node/k"), inner.outputs[0].names) == (True, [])
 
