@@ -67,13 +67,10 @@ class Campaign:
         _, _, *limit = json.loads(path.read_text())
         return not limit or limit[0] >= self.arguments.seconds
 
-    def _plan(self, number, is_at_import):
-        """The seconds of each test to run, in order."""
-        rows = [row for row in self._surveyed if row[1]]
-        chosen = [row for row in rows if number in row[3] or (is_at_import and number in row[4])]
-        if is_at_import and not chosen:  # a constant that other modules read
-            chosen = rows
-        seconds = {name: cost for name, _, cost, *_ in chosen}
+    def _plan(self, is_wanted):
+        """The seconds of each test to run, in order. `is_wanted` sees the mutants that it met."""
+        rows = self._surveyed
+        seconds = {name: cost for name, passed, cost, *met in rows if passed and is_wanted(*met)}
         return {name: seconds[name] for name in in_turns(seconds)}
 
     def _in_warm_process(self):
@@ -88,7 +85,7 @@ class Campaign:
 
         def switch_on(tests, number):
             switch.active = number
-            plan = self._plan(number, is_at_import=False)
+            plan = self._plan(lambda reached, _: number in reached)
             try_to_kill(tests, plan, self.arguments.seconds, self._result_file(number))
 
         def then(tests):
@@ -114,7 +111,17 @@ class Campaign:
         return measuring
 
     def _import_with(self, number):
-        path, plan = self._result_file(number), self._plan(number, is_at_import=True)
+        """The tests that come near it go first. Any other may read a constant or a signature."""
+        self._result_file(number).write_text(json.dumps(["survived", "0 tests"]))
+        near = self._plan(lambda reached, neared: number in reached or number in neared)
+        others = self._plan(lambda reached, neared: number not in reached and number not in neared)
+        for plan in filter(None, (near, others)):
+            in_forks([functools.partial(self._import_and_run, number, plan)], 1)
+            if self.result(number)[0] == "killed":
+                return
+
+    def _import_and_run(self, number, plan):
+        path = self._result_file(number)
         path.write_text(json.dumps(["killed", "importing it"]))
         Switch({number: self.mutants[number]}).active = number
 
