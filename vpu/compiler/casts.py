@@ -1,5 +1,7 @@
 """Finding the positions that a model holds as floats, and that FP16 would round."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mo import ops
@@ -16,9 +18,11 @@ def inexact_casts(graph: Graph) -> Iterator[str]:
             continue
         x, y = node.inputs[0], node.outputs[0]
         if y.dtype.is_float:
-            length, remedy = made.get(x, 0), "--repair, or keep them as integers in the model"
+            length, remedy = made[x], "--repair, or keep them as integers in the model"
+        elif x.dtype.is_float:
+            length, remedy = used[y], "giving them as integers"
         else:
-            length, remedy = used.get(y, 0) if x.dtype.is_float else 0, "giving them as integers"
+            continue
         if length - 1 > FP16_EXACT_INTEGERS:
             yield (
                 f"{quoted([node.origin.name])} holds positions up to {length - 1} as floats, "
@@ -26,29 +30,29 @@ def inexact_casts(graph: Graph) -> Iterator[str]:
             )
 
 
-def positions_made(graph: Graph) -> dict[Value, int]:
+def positions_made(graph: Graph) -> Counter[Value]:
     """For integers that are positions along an axis, the length of that axis."""
-    lengths: dict[Value, int] = {}
+    lengths: Counter[Value] = Counter()
     for node in graph.nodes:
         if isinstance(node.op, ops.TopK):
             lengths[node.outputs[1]] = node.inputs[0].shape[node.op.axis] or 0
         elif isinstance(node.op, ops.NonZero):
             lengths[node.outputs[0]] = max((size or 0 for size in node.inputs[0].shape), default=0)
-        elif length := max((lengths.get(x, 0) for x in _passed_on(node)), default=0):
-            lengths.update(dict.fromkeys(node.outputs, length))
+        else:
+            for x, y in itertools.product(_passed_on(node), node.outputs):
+                lengths[y] = max(lengths[y], lengths[x])
     return lengths
 
 
-def _positions_used(graph: Graph) -> dict[Value, int]:
+def _positions_used(graph: Graph) -> Counter[Value]:
     """For integers that a Gather will look up, the length of its axis."""
-    lengths: dict[Value, int] = {}
+    lengths: Counter[Value] = Counter()
     for node in reversed(graph.nodes):
-        length = max((lengths.get(y, 0) for y in node.outputs), default=0)
-        found = dict.fromkeys(_passed_on(node), length)
+        for x, y in itertools.product(_passed_on(node), node.outputs):
+            lengths[x] = max(lengths[x], lengths[y])
         if isinstance(node.op, ops.Gather) and node.inputs[2].known is not None:
             table, indices, axis = node.inputs
-            found[indices] = table.shape[axis.ints()[0]] or 0
-        lengths.update({x: max(size, lengths.get(x, 0)) for x, size in found.items()})
+            lengths[indices] = max(lengths[indices], table.shape[axis.ints()[0]] or 0)
     return lengths
 
 
@@ -58,4 +62,5 @@ def _passed_on(node: Node) -> Sequence[Value]:
         return ()
     if isinstance(node.op, ops.Convert | ops.Select | ops.Clamp | ops.Extremum):
         return [x for x in node.inputs if x.dtype.is_integer]
-    return node.inputs[: node.op.moves]
+    is_split = isinstance(node.op, ops.Split | ops.VariadicSplit)
+    return node.inputs[: 1 if is_split else node.op.moves]

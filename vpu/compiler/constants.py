@@ -41,9 +41,8 @@ def to_fp16(values: Array) -> Array:
 def rounded(values: Array, dtype: DataType) -> Array:
     if dtype is DataType.FP16:
         return to_fp16(saturated_to_fp16(values) if values.dtype == np.float64 else values)
-    if values.dtype.itemsize >= 4:
-        values = np.clip(values.astype(np.float64), -(2**31), 2**31 - 1)
-    return values.astype(np.int32)
+    limits = np.iinfo(np.int32)
+    return values.astype(np.float64).clip(limits.min, limits.max).astype(np.int32)
 
 
 def loss_in(values: Array, dtype: DataType, nodes: tuple[str, ...], is_bias: bool) -> Loss | None:

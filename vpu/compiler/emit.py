@@ -90,7 +90,6 @@ def check_device_memory(constants: int, scratch: int, ports_size: int) -> None:
 
 
 def _count_loop_stages(steps: list[Step]) -> None:
-    start = 0
     for index, step in enumerate(steps):
         if isinstance(step.op, LoopStart):
             start, stage = index, step.op

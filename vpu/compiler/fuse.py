@@ -42,7 +42,7 @@ def fuse(program: Program) -> None:
     producers: dict[Tensor, Step] = {}
     steps = []
     for step in program.steps:
-        first = producers.get(step.x) if step.inputs and readers[step.x] == 1 else None
+        first = producers.get(step.x) if readers[step.x] == 1 else None
         merged = None if first is None else _merged(first, step, program.settings.hw)
         if first is not None and merged is not None:
             first.op, first.inputs = merged
@@ -163,7 +163,7 @@ def _followed_by(layer: Weighted, affine: _Affine) -> Weighted | None:
         return None
     weights = layer.weights
     if (scale != 1).any():
-        weights = weights * scale.reshape(-1, *[1] * (weights.ndim - 1))
+        weights = (weights.T * scale).T
         if not _FOLDABLE[0] <= np.abs(weights).max() <= _FOLDABLE[1]:
             return None
     bias = shift if layer.bias is None else layer.bias * scale + shift

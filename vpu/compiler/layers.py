@@ -82,7 +82,6 @@ class Convolution(Weighted):
         return self.groups > 1 and self.weights.shape[:2] == (self.groups, 1)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Dense(Weighted):
     """Weights are (K, C). Each run of C input elements gives K along the output's last axis."""
 

@@ -25,5 +25,5 @@ def scale_weights(weights: Array, bias: Array | None, boost: int = 1) -> Scaled:
     scale = to_fp16(np.exp2(-shift) / boost).astype(np.float64)
     # Taken from the rounded scale, so that a slope such as 0.1 leaves no gain error.
     factor = 1 / (scale * boost)
-    per_channel = factor.astype(np.float32).reshape(-1, *[1] * (weights.ndim - 1))
+    per_channel = np.expand_dims(factor.astype(np.float32), tuple(range(1, weights.ndim)))
     return Scaled(weights * per_channel, None if bias is None else bias * factor, scale)

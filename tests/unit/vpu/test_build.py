@@ -1,13 +1,16 @@
 """The one path from a graph and settings to a blob."""
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import mo
 import vpu
+from mo import ops
 from tests.support.compiling import model_of, stage_names
+from tests.support.models import graph_of
 from vpu.build import build
 from vpu.cli import main
 from vpu.settings import Settings
@@ -57,3 +60,34 @@ def test_a_part_compiles_without_the_factors_of_the_rest():
     result = build(graph, Settings(op="FP16", scales={"a": 0.5}))
     part = result.compile_part(graph.with_outputs({"y": graph.outputs["y"]}))
     assert [str(port.descriptor)[:4] for port in part.outputs] == ["FP16"]
+
+
+def test_a_build_is_compiled_again_only_for_a_change():
+    made = build(graph_of(lambda b, x: b(ops.Relu(), x)), Settings(shaves=4))
+    assert (made.for_shaves(4) is made.blob, made.for_shaves(5).shaves) == (True, 5)
+    assert made.with_compiled(made.compiled) is made
+    assert "Exp" in stage_names(made.with_compiled(graph_of(lambda b, x: b(ops.Exp(), x))).blob)
+
+
+def test_the_description_names_the_backend_once():
+    made = build(graph_of(lambda b, x: b(ops.Relu(), x)), Settings(ip="U8"))
+    assert made.description == "--backend native --ip U8"
+    assert replace(made, settings=Settings(backend="intel")).description == "--backend intel"
+
+
+def test_an_overflow_is_noted_unless_the_user_has_dealt_with_ranges():
+    made = build(graph_of(lambda b, x: b.mul(x, 300.0)), Settings(ip="U8"))
+    assert ["can reach 76500" in note for note in made.notes] == [True]
+    assert replace(made, settings=Settings(ip="U8", scales={"x": 0.5})).notes == []
+    assert replace(made, repair=object()).notes == []
+
+
+def test_boxes_that_are_shifted_by_their_class_are_noted():
+    body = """boxes, all = Split<axis=2>(x, parts) best = ReduceMax<axes=[2]>(all)
+              scores = Transpose<perm=[0,2,1]>(best) i = ArgMax<axis=2>(all) f = Cast<to=1>(i)
+              offsets = Mul(f, step) moved = Add(boxes, offsets)
+              kept = NonMaxSuppression(moved, scores, most, overlap, overlap)
+              y = Cast<to=1>(kept)"""
+    model = model_of(body, (1, 5, 13), parts=[4, 9], step=640.0, most=[5], overlap=[0.5])
+    (note,) = build(mo.convert_model(model), Settings()).notes
+    assert "with 9 classes NMS may keep the wrong boxes" in note

@@ -7,7 +7,17 @@ import vpu
 from mo.errors import ModelError
 from tests.unit.vpu.handmade import FP16, S32, Handmade
 from vpu.blob import ABSENT
-from vpu.stages import activation, detection, elementwise, movement, nce, normalization, sequence
+from vpu.sim import operand
+from vpu.sim.kernels import boxes
+from vpu.stages import (
+    activation,
+    convolution,
+    detection,
+    elementwise,
+    movement,
+    normalization,
+    sequence,
+)
 from vpu.stages.movement import Coordinates, InterpolationMode, Margin, NearestMode
 
 pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
@@ -27,18 +37,18 @@ def ints(*values):
     return np.array(values, np.int32)
 
 
-def result(stage, *operands):
+def result(stage, *operands, output=0):
     made, buffers = Handmade(), []
-    for operand in operands:
-        if isinstance(operand, Y):
-            buffers.append(made.output(tuple(operand), operand.dtype, f"y{len(buffers)}"))
-        elif operand is ABSENT:
-            buffers.append(operand)
+    for given in operands:
+        if isinstance(given, Y):
+            buffers.append(made.output(tuple(given), given.dtype, f"y{len(buffers)}"))
+        elif given is ABSENT:
+            buffers.append(given)
         else:
-            is_integer = np.asarray(operand).dtype == np.int32
-            buffers.append(made.constant(operand, S32 if is_integer else FP16))
+            is_integer = np.asarray(given).dtype == np.int32
+            buffers.append(made.constant(given, S32 if is_integer else FP16))
     made.add(stage, *buffers)
-    return next(iter(vpu.Simulator(made.blob()).run({}).values())).ravel()
+    return list(vpu.Simulator(made.blob()).run({}).values())[output].ravel()
 
 
 ROW, PAIRS, NAN = [[[[0, 10, 20, 30]]]], [[1, 2], [3, 4]], np.nan
@@ -119,7 +129,7 @@ def top(k, values=(1, 3, 2), size=None):
         True,
         False,
     )
-    return stage, list(values), ints(k), Y((size or k,))
+    return stage, list(values), ints(k), Y((k if size is None else size,))
 
 
 def padded(begin, end, size):
@@ -130,10 +140,150 @@ def reversed_to(length):
     return movement.ReverseSequence(0, 1), [[1, 2]], ints(length), Y((1, 2))
 
 
+def image(*shape):
+    return np.ones((1, *shape))
+
+
+def convolved(w=(2,), kernel=(1, 1), strides=(1, 1), kind=convolution.Conv, x=(1, 1, 1), y=None):
+    return kind(*kernel, *strides, 0, 0), image(*x), Y((1, *(y or x))), list(w)
+
+
+def upsampled(left, size, factor=2):
+    return convolution.Upsampling(factor, 1, 1, left, 0, 0, 0), [[[[1, 2]]]], Y((1, 1, 1, size))
+
+
+def volume(groups=1, strides=(1, 1, 1)):
+    stage = convolution.ConvND((0,) * 3, (0,) * 3, strides, (1,) * 3, groups)
+    return stage, image(2, 1, 1, 1), Y((1, 2, 1, 1, 1)), np.ones((2, 2, 1, 1, 1)), ABSENT
+
+
+def max_pooled(kernel=(1, 1), strides=(1, 1), pads=(0, 0), x=(1, 2), y=(1, 2)):
+    values = np.arange(1, np.prod(x) + 1).reshape(1, 1, *x)
+    return convolution.MaxPool(*kernel, *strides, *pads), values, Y((1, 1, *y))
+
+
+def recurrent(steps=1, batch=1, length=1, weights=8):
+    stage = sequence.LSTMCell(True, steps, batch, False, 1)
+    return stage, np.zeros(length), [0], [0], np.zeros(weights), ABSENT, Y((length,))
+
+
+def sliced(count):
+    stage, zeros = movement.StridedSlice(0, 0, new_axis_mask=-1), ints(*[0] * count)
+    return stage, [7], zeros, zeros, ABSENT, Y((1,))
+
+
+def detected(classes=2, batch=1, normalized=True):
+    settings = (True, 0, 0.5, -1, detection.BoxCode.CORNER, 1, 0.1, False, 1, False, False, False)
+    stage = detection.DetectionOutput(classes, *settings, 2, 4, normalized, batch)
+    priors = [[[0, 0, 1, 1], [1] * 4]] if normalized else [[[9, 0, 0, 1, 1], [1, 1, 1, 1, 9]]]
+    return stage, [[0.25] * 4], [[0.25, 0.75]], priors, Y((1, 7))
+
+
+def proposed(least=4, channels=2, rows=1, info=(64, 64, 1)):
+    """One anchor, which gives a box of 5 by 5 pixels."""
+    stage = detection.Proposal(1, 4, least, 9, 1, 0.5, 0, 1, 1, 1, *[False] * 7, (1,), (1,))
+    scores, deltas = np.full((1, channels, 1, 1), 0.5), np.zeros((1, 4, 1, 1))
+    return stage, scores, Y((rows, 5)), ABSENT, deltas, [info], [0]
+
+
+def generated(least, grow=0):
+    stage, deltas = (
+        detection.ExpGenerateProposals(least, 0.5, 9, 1),
+        [[[0]], [[0]], [[grow]], [[0]]],
+    )
+    return stage, [999, 999, 1], [[500, 0, 503, 3]], deltas, [[[0.5]]], Y((1, 4)), Y((1,))
+
+
 APART, CLOSE = [[0, 0, 2, 2], [2, 2, 3, 3]], [[0, 0, 2, 2], [2, 2, 0, 0]]
 BOTH, FIRST = [0, 0, 0, 0, 0, 1], [0, 0, 0, -1, -1, -1]
 
 CASES = [
+    (convolved(), [2]),
+    (convolved((1, 2)), "w has 2 values"),
+    (convolved(kernel=(-1, -1)), "w has 1 values"),
+    (convolved(strides=(1, 0)), "must be at least 1"),
+    (convolved(kind=convolution.DepthConv, x=(2, 1, 1), y=(1, 1, 1)), "differ in channels"),
+    (convolved(kind=convolution.Deconvolution, strides=(0, 1)), "strides or factors are"),
+    (upsampled(1, 4), [0, 1, 0, 2]),
+    (upsampled(1, 3), "do not fit y"),
+    (upsampled(-4, 4), "do not fit y"),
+    (volume(), [2, 2]),
+    (volume(groups=0), "groups is 0"),
+    (volume(groups=3), "groups is 3"),
+    (volume(strides=(1, 1)), "must have 3 values"),
+    (max_pooled(kernel=(0, 1)), "must be at least 1"),
+    (max_pooled(strides=(1, 0)), "must be at least 1"),
+    (max_pooled(pads=(1, 0)), [-np.inf, 1]),
+    ((convolution.GEMM(), PAIRS, [[1, 2]], Y((2, 2))), "does not give"),
+    ((convolution.GEMM(), PAIRS, PAIRS, Y((1, 2))), "does not give"),
+    (recurrent(), [0]),
+    (recurrent(weights=9), "w has 9 values"),
+    (recurrent(batch=0), "steps and batch are 1 and 0"),
+    (recurrent(steps=2, length=3), "steps and batch are 2 and 1"),
+    (sliced(32), [7]),
+    (sliced(33), "begin, end and step"),
+    (
+        (
+            movement.StridedSlice(2, 2, ellipsis_mask=1),
+            [PAIRS],
+            ints(0, 1),
+            ints(0, 2),
+            ABSENT,
+            Y((2,)),
+        ),
+        [2, 4],
+    ),
+    (detected(), [0, 1, 0.75, 0.25, 0.25, 1.25, 1.25]),
+    (detected(normalized=False), [0, 1, 0.75, 0.25, 0.25, 0.75, 0.5]),
+    (detected(batch=0), "must be positive"),
+    (proposed(), [0, 0, 0, 4, 4]),
+    (proposed(channels=4), "1 anchors, for 4 scores"),
+    (proposed(rows=2), "post_nms_count is 1"),
+    (generated(4), [500, 0, 503, 3]),
+    (generated(4, grow=9), [377, 0, 626, 3]),  # by at most 1000 / 16
+    (features([0, 0, 1, 1], levels=0), "levels is 0"),
+    (top(0, size=0), []),
+    (interpolated(2, Coordinates.ALIGN_CORNERS), [0, 30]),
+    (
+        (
+            movement.Interp(True, InterpolationMode.LINEAR, Coordinates.ASYMMETRIC),
+            ROW,
+            Y((1, 1, 1, 2)),
+        ),
+        [0, 30],
+    ),
+    (
+        (interpolated(2, Coordinates.ASYMMETRIC)[0], [[[[np.inf, 1]]]], Y((1, 1, 1, 2))),
+        [np.inf, 1],
+    ),
+    (pooled([0, 0, 0, 1, 1], side=-1), "regions pool to"),
+    ((activation.Relu(), [-np.inf, 1], Y((2,))), [0, 1]),
+    ((activation.LeakyRelu(slope=1), [-2], Y((1,))), [-2]),
+    ((activation.BiasLeakyRelu(slope=1), [-2], Y((1,)), [1]), [-1]),
+    ((activation.BiasRelu(has_bias=False), [1], Y((1,)), [1]), "has_bias disagrees"),
+    ((activation.Scale(), [1, 2, 3], Y((3,)), [2]), [2, 4, 6]),
+    ((activation.Scale(), [1, 2, 3], Y((3,)), [2, 2]), "2 values for 3 channels"),
+    ((activation.Convert(), ints(2**24 + 1), Indices((1,))), [2**24 + 1]),
+    ((elementwise.Div(), [1, -3], Y((2,)), [2], ABSENT), [0.5, -1.5]),
+    ((elementwise.Prod(), [2], Y((1,)), [3], [1, 2]), [6]),
+    ((elementwise.LogicalNot(), [2], Y((1,)), [1, 2], ABSENT), [0]),
+    (
+        (
+            elementwise.Sum(1, 1, elementwise.PostOperation.LEAKY_RELU, 1),
+            [-2],
+            Y((1,)),
+            [1],
+            ABSENT,
+        ),
+        [-1],
+    ),
+    ((normalization.ReduceSum(True), [2048, *[2**-14] * 32, -2048], Y((1,)), ints(0)), [2**-9]),
+    ((normalization.GRN(0), [[3, 0], [0, 4]], Y((2, 2))), [1, 0, 0, 1]),
+    ((normalization.Normalize(False, True, 0), [[0, 4]], Y((1, 2)), [2, 9]), [0, 2]),
+    ((movement.Tile(0, 0), [1], Y((0,))), "count is 0"),
+    ((movement.ScatterUpdate(), [1, 2], Y((2,)), ints(0), [1, 2], ints(0)), "do not agree .cannot"),
+    ((detection.RegionYolo(-1, 3, 1, 1, False), np.zeros((1, 3, 1, 1)), Y((3,))), "do not make"),
+    ((sequence.CTCDecoder(), [[[[0, 1, 0]]]], [[1]], Y((1,))), [1]),
     (resampled(3, Coordinates.TF_HALF_PIXEL_FOR_NN), [0, 20, 30]),
     (resampled(2, Coordinates.HALF_PIXEL, NearestMode.ROUND_PREFER_FLOOR), [0, 20]),
     (resampled(3, Coordinates.HALF_PIXEL, NearestMode.ROUND_PREFER_FLOOR), [0, 10, 30]),
@@ -252,41 +402,67 @@ def test_a_stage_at_a_limit(given, outcome):
         np.testing.assert_array_equal(result(*given), outcome)
 
 
+def resized(x, y):
+    return resampled(1, Coordinates.ASYMMETRIC)[0], image(1, *x), Y((1, 1, *y))
+
+
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("given", "what"),
     [
-        ({"reuse_data": True}, "reuse_data"),
-        ({"reuse_weights": True}, "reuse_weights"),
-        ({"padding": nce.HwPadding.TOP}, "repeated-edge"),
-        ({"relu": nce.HwRelu(threshold=1)}, "threshold"),
-        ({"stride": 2}, "steps|stride"),
+        (convolved(x=(1, 7, 7)), "one padded channel"),
+        (convolved((1, 1, 1), x=(3, 1, 1), y=(1, 1, 1)), "the padded input"),
+        (convolved(), "the result"),
+        (convolved(kind=convolution.Deconvolution, strides=(7, 7), x=(1, 2, 2)), "or factors"),
+        (max_pooled(kernel=(7, 7)), "the padded input"),
+        (resized((1, 8), (5, 1)), None),
+        (resized((1, 8), (6, 1)), "the half-resized image"),
+        (aligned(0, 0, 2, 2, samples=11), "the samples of one region"),
+        (recurrent(steps=11, length=11), "the gates"),
     ],
 )
-def test_the_nce_is_refused_where_its_effect_is_not_known(change, cause):
-    made, shape = Handmade(), (1, 1, 1, 8)
-    x, y = made.on_chip(shape), made.on_chip(shape)
-    made.add(movement.Copy(), made.input(shape), x)
-    made.nce_conv(x, np.ones((1, 1, 1, 1)), y, **change)
-    made.add(movement.Copy(), y, made.output(shape))
-    with pytest.raises(ModelError, match=cause):
-        vpu.Simulator(made.blob())
-
-
-@pytest.mark.parametrize(("batch", "has_batch"), [(1, False), (2, True), (2, False)])
-def test_a_header_batch_needs_stages_that_know_of_it(batch, has_batch):
-    made = Handmade()
-    made.add(activation.Convert(has_batch=has_batch), made.input((1,)), made.output((1,), S32))
-    if batch == 1 or has_batch:
-        assert vpu.Simulator(made.blob(batch)).run({"x": [3] * batch})["y"].tolist() == [3] * batch
+def test_no_parameter_makes_an_array_beyond_the_limit_for_tensors(monkeypatch, given, what):
+    monkeypatch.setattr(operand, "MAX_ELEMENTS", 40)
+    if what is None:
+        assert result(*given).tolist() == [1] * 5
     else:
-        with pytest.raises(ModelError, match="header batch"):
-            vpu.Simulator(made.blob(batch))
+        with pytest.raises(ModelError, match=f"{what}.* would have shape"):
+            result(*given)
 
 
-@pytest.mark.parametrize("shape", [[-1], [3], [1, 1]])
-def test_a_run_time_shape_must_fit_its_output(shape):
-    made = Handmade()
-    made.add(movement.Copy(), made.constant([1, 2]), made.output((2,)))
-    made.add(movement.Copy(), made.constant(shape, S32), made.output((len(shape),), S32, "y@shape"))
-    with pytest.raises(ModelError, match="for a bound of"):
-        vpu.Simulator(made.blob()).run({})
+def test_a_product_is_held_to_the_limit_of_work(monkeypatch):
+    product = convolution.GEMM(), [[1, 2, 3]], np.ones((3, 2)), Y((1, 2))
+    monkeypatch.setattr("vpu.sim.kernels.convolution.MAX_WORK", 6)
+    assert result(*product).tolist() == [6, 6]
+    monkeypatch.setattr("vpu.sim.kernels.convolution.MAX_WORK", 5)
+    with pytest.raises(ModelError, match="too much work"):
+        result(*product)
+
+
+def test_suppression_is_held_to_a_number_of_comparisons(monkeypatch):
+    apart = np.float32([[0, 0, 1, 1], [2, 2, 3, 3], [4, 4, 5, 5]])
+    monkeypatch.setattr(boxes, "_MOST_COMPARISONS", 3)
+    assert boxes.suppress(apart, np.arange(3), 0).tolist() == [0, 1, 2]
+    monkeypatch.setattr(boxes, "_MOST_COMPARISONS", 2)
+    with pytest.raises(ModelError, match="too many boxes"):
+        boxes.suppress(apart, np.arange(3), 0)
+
+
+def test_boxes_that_include_their_last_pixel_overlap_where_they_touch():
+    touching = np.float32([[0, 0, 1, 1], [1, 0, 2, 1]])
+    assert boxes.suppress(touching, np.arange(2), 0.3, offset=1).tolist() == [0]
+    assert boxes.best_first(np.float32([1, 2]), 0).tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("given", "scores"),
+    [
+        (proposed(5), [0.5]),
+        (proposed(6), [0]),
+        (proposed(5, info=(64, 64, 1, 1, 2)), [0.5]),
+        (generated(4), [0.5]),
+        (generated(5), [0]),
+    ],
+)
+def test_a_proposal_of_the_least_size_keeps_its_score(given, scores):
+    operands = [Y((1,)) if part is ABSENT else part for part in given]
+    assert result(*operands, output=-1).tolist() == scores

@@ -2,14 +2,19 @@
 
 import itertools
 import os
+import re
+import sys
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from vpu import Silicon
-from vpu.sim import loops
-from vpu.sim.arithmetic import truncate
-from vpu.sim.correlation import Filters, planes_for
+from tests.support.compiling import model_of
+from vpu import Silicon, Simulator, compile_model
+from vpu.sim import StageFault, correlation, loops
+from vpu.sim.arithmetic import matmul, truncate
+from vpu.sim.correlation import Filters, Planes, planes_for
 from vpu.sim.windows import Slide
 
 EXTENSION = loops.extension
@@ -146,6 +151,9 @@ def test_a_sum_of_halves_follows_strides_and_keeps_nan(each_form, width, bounds,
         ((1, 1, -np.inf, np.inf), [-np.inf, -4, 8, np.inf, np.nan]),
         ((0, 1, -np.inf, np.inf), [0, 0, 8, np.inf, np.nan]),
         ((1, 10, -np.inf, np.inf), [-np.inf, -4, 80, np.inf, np.nan]),
+        ((0, 2, -np.inf, np.inf), [0, 0, 16, np.inf, np.nan]),
+        ((1, 2, -np.inf, np.inf), [-np.inf, -4, 16, np.inf, np.nan]),
+        ((2, 1, -np.inf, np.inf), [-np.inf, -8, 8, np.inf, np.nan]),
         ((1, 1, 0, 6), [0, 0, 6, 6, np.nan]),
     ],
 )
@@ -191,3 +199,106 @@ def test_truncation_gives_the_nearest_half_towards_zero():
     values = np.stack([halves[:-1], almost_next, -almost_next])
     truncate(values)
     np.testing.assert_array_equal(values, [halves[:-1], halves[:-1], -halves[:-1]])
+
+
+@pytest.mark.parametrize(("older", "is_supported"), [(0, True), (0, False), (1, True)])
+def test_only_a_build_of_this_source_is_used_and_only_on_a_cpu_that_has_its_instructions(
+    monkeypatch, older, is_supported
+):
+    source = Path(loops.__file__).with_name("_vector.c").read_text("utf-8")
+    built = mock.Mock(REVISION=int(re.search(r"define REVISION (\d+)", source)[1]) - older)
+    built.is_supported.return_value = is_supported
+    monkeypatch.setitem(sys.modules, "vpu.sim._vector", built)
+    is_used = is_supported and not older
+    assert loops._load_extension() is (built if is_used else None)
+    assert built.allow_avx512.call_args_list == [mock.call(True)] * is_used
+
+
+@needs_extension
+@pytest.mark.parametrize(
+    ("body", "shape", "silicon", "used"),
+    [
+        ("y = Tanh(x)", (8191,), {}, "narrow widen"),
+        ("y = Tanh(x)", (8192,), {}, "look_up"),
+        ("y = Add(x, b)", (2, 2), {}, "add"),
+        ("s = Add(x, b) y = Relu(s)", (2, 2), {}, "add"),
+        ("y = Add(x, m)", (2, 2), {}, "add"),
+        ("s = Add(x, m) y = Relu(s)", (2, 2), {}, "add"),
+        ("y = MatMul(x, x)", (2, 2), {"accumulate_fp16": True}, "matmul_in_fp16 narrow widen"),
+        ("y = Conv(x, w)", (1, 2, 1, 8), {}, "correlate finish narrow widen"),
+        ("y = Conv<group=2>(x, d)", (1, 2, 1, 8), {}, "correlate_depthwise finish narrow widen"),
+        ("y = MaxPool<kernel_shape=[1,3]>(x)", (1, 2, 1, 8), {}, "finish maximum narrow widen"),
+    ],
+)
+def test_the_common_stages_take_the_vectorised_loops(monkeypatch, body, shape, silicon, used):
+    w = np.arange(1, 13, dtype="f").reshape(2, 2, 1, 3)
+    model = model_of(body, shape, b=w[0, :, 0, 0], m=w[:, :, 0, 0], w=w, d=w[:, :1])
+    simulator = Simulator(compile_model(model, ip="FP16", op="FP16"), Silicon(**silicon))
+    inputs, spy = {"x": np.ones(shape)}, mock.Mock(wraps=EXTENSION)
+    simulator.run(inputs)  # which fills the tables
+    monkeypatch.setattr(loops, "extension", spy)
+    Simulator(simulator.blob, simulator.silicon).run(inputs)
+    assert {name for name, *_ in spy.method_calls} - {"floats_to_cache_line"} == set(used.split())
+
+
+@needs_extension
+def test_matrices_start_on_a_cache_line():
+    matrices = [loops.aligned_floats(3, columns) for columns in range(1, 20)]
+    assert {matrix.ctypes.data % 64 for matrix in matrices} == {0}
+
+
+@pytest.mark.parametrize(
+    ("slide", "row"),
+    [
+        (Slide(1, 1, 0, 8), 8),
+        (Slide(3, 1, 1, 8), 9),  # one column of padding serves the rows on both sides
+        (Slide(3, 1, 0, 4), 6),
+        (Slide(3, 1, 0, 3), 3),  # the junk would be over half as much again
+    ],
+)
+def test_how_much_junk_a_row_of_results_has(slide, row):
+    planes = Planes((slide.reach - 2 * slide.pad,) * 2, (slide, slide))
+    assert planes.wanted == (slide.steps - 1) * row + slide.steps
+    assert planes.shapes(1, 1)[0][1] * 4 % 128 == 64  # an odd number of cache lines
+
+
+@pytest.mark.parametrize(
+    ("size", "slide", "cause"),
+    [
+        (0, Slide(1, 1, 0, 1), "empty"),
+        (1, Slide(1, 1, 0, 0), "empty"),
+        (1, Slide(1, 1, 0, 1, 0), "at least 1"),
+        (1, Slide(2**16 + 1, 1, 0, 1), "kernel is too large"),
+    ],
+)
+def test_planes_that_cannot_be_laid_out(size, slide, cause):
+    with pytest.raises(StageFault, match=cause):
+        Planes((size,), (slide,))
+
+
+@pytest.mark.parametrize(("room", "products"), [(2, 32), (30, 4), (999, 1)])
+def test_the_numpy_form_takes_as_many_columns_at_once_as_it_has_room_for(
+    monkeypatch, room, products
+):
+    monkeypatch.setattr(loops, "extension", None)
+    monkeypatch.setattr(correlation, "_COLUMNS_AT_ONCE", room)
+    monkeypatch.setattr(correlation, "matmul", spy := mock.Mock(wraps=matmul))
+    image, weights, slides = np.arange(34.0)[None], np.float32([[[1, 2, 3]]]), [Slide(3, 1, 0, 32)]
+    result = Filters(weights, Silicon()).correlate(image, slides)
+    np.testing.assert_array_equal(result, by_definition(image, weights, slides))
+    assert spy.call_count == products
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+def test_a_running_sum_of_halves_loses_small_terms(depthwise):
+    filters = Filters(
+        np.float32([[[2048, 1, 1]]]), Silicon(accumulate_fp16=True), depthwise=depthwise
+    )
+    assert filters.correlate(np.ones((1, 3)), [Slide(3, 1, 0, 1)]).item() == 2048
+
+
+def test_products_in_halves_broadcast_and_check_their_shapes(each_form):
+    a, b = np.arange(12.0).reshape(2, 1, 2, 3), np.arange(36.0).reshape(3, 3, 4)
+    np.testing.assert_array_equal(matmul(a, b, Silicon(accumulate_fp16=True)), a @ b)
+    with pytest.raises(ValueError, match="cannot be multiplied"):
+        matmul(a, a, Silicon(accumulate_fp16=True))

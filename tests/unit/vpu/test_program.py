@@ -1,6 +1,7 @@
 """The text form and the verifier of the compiler's program."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 import onnx.parser
@@ -9,12 +10,14 @@ import pytest
 import mo
 import vpu
 from mo.errors import InternalError
+from tests.unit.vpu.handmade import one_stage
+from tests.unit.vpu.programs import convolution, filled, placed, program_of, slide
 from vpu.compiler import Settings, pipeline
 from vpu.compiler.pipeline import plan
 from vpu.compiler.program import Crop, Join, Program, Reshape, Step, Tensor, Transpose
 from vpu.compiler.text import to_text
-from vpu.compiler.verify import verify
-from vpu.stages.activation import Relu
+from vpu.compiler.verify import verify, verify_blob
+from vpu.stages.activation import Power, Relu
 
 MODEL = """<ir_version: 8, opset_import: ["": 13]>
 net (float[1,4,8,8] x) => (float[1,4,8,8] y) { a = Tanh(x) b = Exp(a) y = Add(a, b) }"""
@@ -80,6 +83,10 @@ def test_operands_that_do_not_fit_their_step_are_found(op, inputs, shape):
         verify(program)
 
 
+def misplaced(size, offset):
+    return Tensor((size,), place=placed(8).place._replace(offset=offset))
+
+
 def one_step(op, inputs, y):
     named = {str(index): x for index, x in enumerate(inputs) if x.data is None}
     return Program(Settings(), named, {"y": y}, [Step(op, inputs, [y])])
@@ -90,7 +97,15 @@ def one_step(op, inputs, y):
     [
         (Transpose((1, 0)), [(2, 3)], (3, 2), None),
         (Transpose((1, 0)), [(2, 3)], (2, 3), "cannot go"),
+        (Reshape(), [(2, 3)], (6,), None),
+        (Reshape(), [(2, 3)], Tensor((9,), dims=Tensor((1,))), None),
+        (Crop((0, 2)), [(4, 4)], (3, 3), "cannot go"),
         (Crop((1,)), [(4,)], (3,), None),
+        (Relu(), [Tensor((2,), data=np.zeros(2))], (2,), None),
+        (Relu(), [misplaced(4, 0)], (2,), None),
+        (Relu(), [misplaced(3, 0)], (2,), "is placed as"),
+        (Relu(), [misplaced(4, 1)], (2,), "is placed as"),
+        (Relu(), [misplaced(4, -1)], (2,), "is placed as"),
         (Crop((-1,)), [(4,)], (3,), "cannot go"),
         (Crop((0, 0)), [(4,)], (3,), "cannot go"),
         (Join(((0,), (2,))), [(2,), (3,)], (5,), None),
@@ -116,3 +131,54 @@ def test_each_rule_of_the_verifier(op, inputs, y, fault):
 def test_the_text_shows_factors_and_sizes():
     x = Tensor((4,), factor=8, dims=Tensor((1,)))
     assert "*8 dims(" in to_text(one_step(Relu(), [x], Tensor((4,))))
+
+
+def test_the_whole_text():
+    def body(out, x):
+        out.sources = ("a", "b")
+        y = out(Reshape(), slide(out, convolution(groups=2), x))
+        return out(Power(scale=2), y, filled(0, 2), scratch=3)
+
+    program = program_of(body)
+    program.steps[2].shaves, program.steps[2].injected = 1, Step(Relu(), [placed(2)], [placed(2)])
+    window = "Window(kernel=3, stride=1, before=1, after=1, dilation=1)"
+    layer = f"Convolution(weights=float32[4,4,3,3], windows=[{window},{window}], groups=2)"
+    assert to_text(program).splitlines()[2:] == [
+        'input "0" = %0:FP16[1,4,8,8] NCHW',
+        f'0 {layer} %0 -> %1:FP16[1,4,8,8] from ["a", "b"]',
+        '1 Reshape %1 -> %2:FP16[1,4,8,8] from ["a", "b"]',
+        "2 Power(bias=0, scale=2, power=1) %2, %3:FP16[2] constant -> %4:FP16[1,4,8,8] "
+        'scratch %5:U8[3] shaves=1 from ["a", "b"]',
+        "2+ Relu(has_bias=0, slope=0) %6:FP16[1,1,1,1] NCHW @block0(bss+0)+0 "
+        "-> %7:FP16[1,1,1,1] NCHW @block1(bss+0)+0 from []",
+        'output "0" = %4',
+    ]
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_only_a_loop_may_write_a_tensor_twice(pinned):
+    program = one_step(Relu(), [Tensor((2,))], Tensor((2,)))
+    program.steps[0].injected = replace(program.steps[0], pinned=pinned)
+    with contextlib.nullcontext() if pinned else pytest.raises(InternalError, match="step 0"):
+        verify(program)
+
+
+@pytest.mark.parametrize("distance", [-8, -7, 7, 8])
+def test_blocks_may_touch_and_a_dead_one_may_be_reused(distance):
+    x, a, b, c = (placed(8) for _ in range(4))
+    for tensor, offset in ((a, 100), (b, 100 + distance), (c, 100)):
+        tensor.home.block.offset = offset
+    steps = [Step(Relu(), [x], [a]), Step(Relu(), [a], [b]), Step(Relu(), [x], [c])]
+    program = Program(Settings(), {"x": x}, {}, steps, bss_size=200)
+    overlaps = pytest.raises(InternalError, match=r"invalid: step 1 [^;]* overlap")
+    with overlaps if abs(distance) < 8 else contextlib.nullcontext():
+        verify(program)
+
+
+def test_five_faults_are_listed():
+    outputs = {name: Tensor((1,)) for name in "abcdef"}
+    with pytest.raises(InternalError, match='output "e"') as caught:
+        verify(Program(Settings(), outputs=outputs))
+    assert '"f"' not in str(caught.value)
+    with pytest.raises(InternalError, match="the blob is invalid"):
+        verify_blob(replace(one_stage(Relu()), shaves=99))

@@ -9,9 +9,10 @@ from mo.errors import ModelError
 from tests.unit.vpu.handmade import FP16, S32, Handmade, one_stage, small_network
 from vpu.blob import ABSENT, Buffer, DataType, tensors
 from vpu.sim import StageFault, Statistics
+from vpu.sim.dry_run import dry_run
 from vpu.sim.kernels import KERNELS
 from vpu.stages import activation, convolution, elementwise, movement, sequence, stage_types
-from vpu.stages.base import Opaque
+from vpu.stages.base import Custom, Opaque
 from vpu.stages.legacy import Legacy
 from vpu.stages.nce import HwRelu
 
@@ -214,3 +215,142 @@ def test_a_trace_counts_inf_nan_and_underflow():
     (event,) = events
     assert event.statistics() == {"y": Statistics(-8, 2**-15, inf=1, nan=1, underflow=2)}
     assert (event.inputs["x"][0], event.unrounded["y"][0]) == (100, 1e6)
+
+
+@pytest.mark.parametrize(("batch", "has_batch"), [(1, False), (2, True), (2, False)])
+def test_a_header_batch_needs_stages_that_know_of_it(batch, has_batch):
+    made = Handmade()
+    made.add(activation.Convert(has_batch=has_batch), made.input((1,)), made.output((1,), S32))
+    if batch == 1 or has_batch:
+        assert vpu.Simulator(made.blob(batch)).run({"x": [3] * batch})["y"].tolist() == [3] * batch
+    else:
+        with pytest.raises(ModelError, match="header batch"):
+            vpu.Simulator(made.blob(batch))
+
+
+@pytest.mark.parametrize("shape", [[-1, 1], [1, 3], [1]])
+def test_a_run_time_shape_must_fit_its_output(shape):
+    made = Handmade()
+    made.add(movement.Copy(), made.constant([[1, 2]]), made.output((1, 2)))
+    made.add(movement.Copy(), made.constant(shape, S32), made.output((len(shape),), S32, "y@shape"))
+    with pytest.raises(ModelError, match="for a bound of"):
+        vpu.Simulator(made.blob()).run({})
+
+
+def test_the_harsh_chip_has_each_doubt_that_the_evidence_leaves():
+    doubts = {name for name, is_set in vars(vpu.Silicon.harsh()).items() if is_set}
+    assert doubts == {"flush_subnormals", "accumulate_fp16", "narrow_early"}
+
+
+def test_a_damaged_blob_or_inputs_that_are_no_mapping_are_refused():
+    with pytest.raises(ModelError, match="damaged or too large"):
+        vpu.Simulator(dataclasses.replace(small_network(), bss_size=64))
+    with pytest.raises(ModelError):
+        vpu.Simulator(one_stage(activation.Relu())).run([1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("shape", "order", "channels_last"),
+    [
+        ((2, 3, 4), tensors.HWC, False),
+        ((1, 2, 3, 4), tensors.NHWC, True),
+        ((1, 2, 3, 4), None, False),
+    ],
+)
+def test_a_raw_file_has_its_channels_last_only_for_an_interleaved_image(
+    shape, order, channels_last
+):
+    made = Handmade()
+    made.add(movement.Copy(), made.input(shape, order=order), made.output(shape, order=order))
+    assert vpu.Simulator(made.blob()).inputs["x"].channels_last is channels_last
+
+
+def sized_by(dims, made):
+    x = dataclasses.replace(made.constant([1, 2]), dims_address=dims.address)
+    made.add(activation.Relu(), x, made.output((2,)))
+    return made.blob()
+
+
+def test_what_cannot_be_known_is_refused():
+    made = Handmade()
+    with pytest.raises(ModelError, match="its dims come from a network input"):
+        vpu.Simulator(sized_by(made.input((1,), S32), made))
+    made = Handmade()
+    made.add(Custom((0,)))
+    with pytest.raises(ModelError, match="code that the blob carries"):
+        vpu.Simulator(made.blob())
+
+
+@pytest.mark.parametrize(("size", "fault"), [(-1, "would have shape"), (999, "leaves its arena")])
+def test_run_time_dims_may_be_wrong_and_a_dry_run_does_not_judge_them(size, fault):
+    made = Handmade()
+    made.add(movement.Copy(), made.constant([size], S32), dims := made.scratch((1,), S32))
+    blob = sized_by(dims, made)
+    with pytest.raises(StageFault, match=fault):
+        vpu.Simulator(blob).run({})
+    assert dry_run(blob) == []
+
+
+@pytest.mark.parametrize("reader", ["output", "gather", "dims"])
+def test_no_run_sees_the_integers_that_the_run_before_it_left(reader):
+    made = Handmade()
+    found = made.output((1, 2), S32) if reader == "output" else made.scratch((1, 2), S32)
+    counted = dataclasses.replace(found, dims_address=made.scratch((2,), S32).address)
+    made.add(movement.NonZero(), made.input((2,)), counted, made.scratch((2,), S32))
+    if reader == "gather":
+        made.add(movement.Gather(0), found, made.output((1, 1), S32), made.constant([1], S32))
+    if reader == "dims":
+        x, y = (made.constant([[1]]), made.output((1, 1)))
+        x, y = (dataclasses.replace(buffer, dims_address=found.address) for buffer in (x, y))
+        made.add(activation.Relu(), x, y)
+    simulator = vpu.Simulator(made.blob())
+    assert "y" in simulator.run({"x": [1, 1]})
+    with pytest.raises(StageFault, match="no stage has written"):
+        simulator.run({"x": [1, 0]})
+
+
+def test_weights_that_are_an_input_are_read_on_each_run():
+    made = Handmade()
+    made.add(convolution.GEMM(), made.constant([[2]]), made.input((1, 1)), made.output((1, 1)))
+    simulator = vpu.Simulator(made.blob())
+    assert [simulator.run({"x": [[x]]})["y"].item() for x in (1, 3)] == [2, 6]
+
+
+@pytest.mark.parametrize(
+    ("silicon", "sums"),
+    [
+        ({}, [np.inf, 2**-15]),
+        ({"saturate": True}, [65504, 2**-15]),
+        ({"flush_subnormals": True}, [np.inf, 0]),
+    ],
+)
+def test_a_sum_rounds_as_the_chip_is_said_to(silicon, sums):
+    made = Handmade()
+    bias = made.constant([60000, -(2**-14)])
+    made.add(activation.Bias(), made.input((2,)), made.output((2,)), bias)
+    assert run(made.blob(), [60000, 3 * 2**-15], **silicon).tolist() == sums
+
+
+def test_a_subnormal_constant_is_flushed_too():
+    made = Handmade()
+    made.add(activation.Scale(), made.input((1,)), made.output((1,)), made.constant([2**-15]))
+    assert run(made.blob(), [1024], flush_subnormals=True).tolist() == [0]
+
+
+def test_a_large_function_may_change_the_order_of_its_axes():
+    made, shape = Handmade(), (1, 2, 64, 64)
+    made.add(activation.Floor(), made.input(shape), made.output(shape, order=tensors.NHWC))
+    x = np.arange(8192).reshape(shape) % 99 + 0.5
+    assert (run(made.blob(), x) == x - 0.5).all()
+
+
+def test_a_trace_has_the_variable_inputs_and_what_each_result_was_before_rounding():
+    events = []
+    vpu.Simulator(small_network()).run({"x": np.ones((1, 4, 6, 6))}, trace=events.append)
+    assert [" ".join(event.inputs) for event in events] == ["x", "x", "x", "a b", "x", "x"]
+    assert [bool(event.unrounded) for event in events] == [True, True, False, True, True, True]
+
+
+def test_only_halves_can_underflow():
+    assert Statistics.of(np.float16([2**-14, 2**-15])).underflow == 1
+    assert Statistics.of(np.int32([2**24 + 1, 0])) == (0, 2**24 + 1, 0, 0, 0)
