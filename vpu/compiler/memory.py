@@ -100,10 +100,10 @@ class _Chip:
     def admit(self, block: Block, life: range, free_during: range, limit: int) -> bool:
         offset = self.timetable.lowest(block.size, free_during)
         end = offset + aligned(block.size)
-        if end <= limit:
+        if fits := end <= limit:
             self.timetable.reserve(offset, block.size, life)
             block.location, block.offset = Location.CMX, self.capacity - end
-        return end <= limit
+        return fits
 
     def finish(self, index: int) -> list[Step]:
         step, copies = self.steps[index], []

@@ -183,11 +183,19 @@ def test_a_result_that_is_only_copied_needs_no_second_copy():
     assert program.steps[0].y.home.block.location is Location.CMX
 
 
+def test_a_result_outlives_a_copy_of_something_else():
+    program = chain(NCE, SLICE, Relu())
+    program.steps.insert(1, Step(Copy(), [port()], [port()]))
+    allocate_cmx(program)
+    assert [step.free_slices for step in program.steps] == [8, 8, 8]
+
+
 @pytest.mark.parametrize(
     ("operation", "passes", "rows", "is_fetched"),
     [
         (HwOperation.CONV, 4, 1250, True),
         (HwOperation.CONV, 4, 1249, False),
+        (HwOperation.CONV, 4, SLICE // 16, True),
         (HwOperation.CONV, 3, 5000, False),
         (HwOperation.CONV, 4, 9 * SLICE // 16, False),
         (HwOperation.POOL, 4, 5000, False),
@@ -202,6 +210,7 @@ def test_an_input_that_is_read_often_is_fetched_to_the_chip(operation, passes, r
     read = program.steps[-3].x.home
     assert (read.block.location is Location.CMX) == is_fetched
     assert read.descriptor == x.home.descriptor
+    assert program.steps[-2].free_slices == 8
 
 
 def test_each_stage_gets_the_shaves_that_it_can_use():

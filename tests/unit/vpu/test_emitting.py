@@ -91,6 +91,11 @@ def test_constants_lie_in_intels_order(hw, order):
     assert " ".join(stored[offset] for offset in sorted(stored)) == order
 
 
+def test_a_stage_is_told_compact_strides_where_an_axis_has_one_element():
+    (record,) = compiled(lambda out, x: out(Relu(), out.part(x, 2, 0)), (1, 1, 3, 4)).blob.records
+    assert record.buffers[0].descriptor.strides == (2, 8, 8, 24)
+
+
 def test_a_layer_that_no_pass_took_is_our_bug():
     program = program_of(lambda out, x: slide(out, convolution(), x))
     choose_layouts(program)

@@ -96,6 +96,11 @@ def test_the_order_of_each_result(body, steps):
     assert " ".join(map(str.__add__, names, marks)) == steps
 
 
+def test_a_transpose_that_moves_only_axes_of_one_is_a_view():
+    program = program_of(lambda out, x: out.transpose(x, (1, 0, 2)), (2, 1, 2))
+    assert after(program, choose_layouts) == "Reshape"
+
+
 def test_a_constant_is_stored_once_for_each_order():
     shared = filled(1, *IMAGE)
 
@@ -150,6 +155,7 @@ def test_readers_share_a_permute_unless_a_loop_may_have_changed_its_input(second
     ("shape", "between", "count"),
     [
         ((2, 3, 4), (4, 6), 1),
+        ((3, 5, 7), (7, 15), 1),
         ((2, 3), (2, 3), 2),  # their axes end in each other's middles
         ((4, 4, 4), (2, 4, 4, 2), 1),
         ((2, 4, 4, 4), (2, 4, 4, 4), 2),  # one Permute would need 7 axes
@@ -157,7 +163,7 @@ def test_readers_share_a_permute_unless_a_loop_may_have_changed_its_input(second
 )
 def test_permutes_merge_across_a_reshape(shape, between, count):
     model = model_of("t = Transpose(x) r = Reshape(t, s) y = Transpose(r)", shape, s=between)
-    assert stage_names(checked(model, noise(*shape))).count("Permute") == count
+    assert stage_names(checked(model, noise(*shape), debug=True)).count("Permute") == count
 
 
 @pytest.mark.parametrize(

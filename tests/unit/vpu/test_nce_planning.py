@@ -201,6 +201,7 @@ def cuts(x, outputs=1, limit=2**30, window=ONE, pooled=False):
         (((1, 8, 508),), (1, 1, 1, 2)),
         (((2048, 1, 1), 2048), (1, 1, 1, 1)),
         (((2049, 1, 1), 2049), (2, 2, 1, 1)),
+        (((2048, 1, 1), 1, 2**30, SAME), (5, 1, 1, 1)),  # a lane holds 28 kernels of 9 weights
         (((15 * 2048, 1, 1),), (15, 1, 1, 1)),
         (((15 * 2048 + 1, 1, 1),), None),
         # 8 channels of 16 rows of 32 bytes
@@ -247,9 +248,10 @@ def test_the_tiles_of_a_pool_compute_no_junk_at_their_ends():
 
 
 def test_no_tile_of_a_pool_is_lower_than_its_kernel():
-    steps = on_nce(pooling(W(7, 1, 3, 3)), (1, 1, 9, 80))
-    assert len(steps) > 1
-    assert min(step.x.shape[2] for step in steps) >= 7
+    # One slice holds 4 rows of 1024 channels, and 8 rows of 512.
+    layer = pooling(W(7, 1, 3, 3))
+    assert [step.x.shape[2] for step in on_nce(layer, (1, 512, 9, 8), shaves=1)] == [8, 7]
+    assert on_nce(layer, (1, 1024, 9, 8), shaves=1) == []
 
 
 def reads(window, start, size, outputs):
@@ -337,14 +339,19 @@ def test_a_depthwise_layer_takes_the_cheapest_blocks(kernel, blocks):
         ("y = Conv<pads=[1,0,1,0]>(x, w)", (1, 2, 3, 4), (3, 2, 3, 1)),
         ("y = Conv(x, w, b)", (1, 40, 15, 15), (3, 40, 15, 15)),
         ("y = Conv(x, w)", (1, 2, 1, 2), (2049, 2, 1, 1)),
+        ("y = Conv(x, w)", (1, 2, 2, 508), (3, 2, 1, 1)),
+        ("y = MatMul(x, w)", (1, 4), (4, 3)),
+        ("y = MatMul(x, w)", (2, 4), (4, 3)),
     ],
 )
 def test_rare_layers_are_right(body, shape, w, hw):
-    checked(model_of(body, shape, w=noise(*w, seed=1), b=noise(3)), noise(*shape), hw=hw)
+    checked(
+        model_of(body, shape, w=noise(*w, seed=1), b=noise(3)), noise(*shape), hw=hw, debug=True
+    )
 
 
 def test_a_pool_that_cannot_join_its_convolution_follows_it():
     halve = "MaxPool<kernel_shape=[2,2], strides=[2,2]>"
     body, x = f"c = {CONV}(x, w) r = LeakyRelu<alpha=0.3>(c) y = {halve}(r)", noise(1, 4, 8, 12)
-    names = stage_names(checked(model_of(body, x.shape, w=weights(6, 4)), x))
+    names = stage_names(checked(model_of(body, x.shape, w=weights(6, 4)), x, debug=True))
     assert names[1:-1] == ["MyriadXHwOp", "LeakyRelu", "MyriadXHwOp"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mo.errors import TooLarge
+from mo.errors import ModelError, TooLarge
 from tests.unit.vpu.programs import (
     IMAGE,
     SAME,
@@ -275,6 +275,17 @@ def test_constants_alone_carry_no_factor_and_a_bias_follows_its_layer():
     assert propagate(Step(Sum(), [filled(1, 1)] * 2, [Tensor((1,))])) == [1, 1]
     step = Step(convolution(bias=np.ones(4)), [Tensor(IMAGE, factor=4)], [Tensor(IMAGE)])
     assert (propagate(step), step.op.bias.tolist()) == ([4], [4] * 4)
+
+
+def test_only_a_float_variable_can_be_scaled():
+    def body(out, x):
+        weights, indices = filled(1, 1), integers([0])
+        indices.data, indices.names, weights.names = None, ("i",), ("w",)
+        return out(Gather(0), weights, indices)
+
+    for name in "iw":
+        with pytest.raises(ModelError, match="tensor to scale"):
+            propagate_scales(program_of(body, scales={name: 2}))
 
 
 def test_a_layer_takes_a_requested_factor_into_its_weights():
