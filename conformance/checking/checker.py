@@ -73,10 +73,8 @@ def report_on(setup: Setup, measured: Measurements, details: bool = False) -> Re
         notes.append("no outside reference: only out: tensors in --inputs test the importer")
     if setup.refusal:
         notes.append(f"the vpu level did not run: {setup.refusal}")
-    for level in [level for level in measured.levels.values() if len(level.results) < len(cases)][
-        :1
-    ]:
-        seen = " and ".join(result.case.label for result in level.results)
+    if sampled := next((x for x in measured.levels.values() if len(x.results) < len(cases)), None):
+        seen = " and ".join(result.case.label for result in sampled.results)
         notes.append(
             f"the FP32 levels and the ranges saw only {seen}; the vpu level saw every input"
         )

@@ -50,8 +50,7 @@ class ChipLevel:
         agreements = [result.agreement for result in level.counted if result.agreement]
         if not (self.task and agreements):
             return level
-        remarks = (self.task.describe(Agreement.joined(agreements)),)
-        return LevelResults("vpu", level.tolerance, results, remarks)
+        return level._replace(remarks=(self.task.describe(Agreement.joined(agreements)),))
 
     def _with_typical_sizes(self) -> Iterator[Result]:
         """An angle is near zero on some inputs, and a heat map is flat where nothing is found."""

@@ -73,7 +73,7 @@ def judge_recording(
     remark = f"nearest simulator setting: {nearest}, {error_text(distances[nearest])} from it"
     if nearest != "default":
         remark += f" (default: {error_text(distances['default'])})"
-    judged = LevelResults(LEVEL, level.tolerance, level.results, (*level.remarks, remark))
+    judged = level._replace(name=LEVEL, remarks=(*level.remarks, remark))
     return Recording(judged, nearest, device.runner)
 
 

@@ -1,6 +1,5 @@
 """What was measured at one level, and the verdict that follows from it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance.checking.inputs import ZEROS, Case
@@ -16,7 +15,7 @@ class Result(NamedTuple):
     case: Case
     difference: Difference
     verdict: Verdict
-    whole_error: float = 0.0
+    whole_error: float
     parts: tuple[PartError, ...] = ()
     agreement: Agreement | None = None
     #: Near ties that explain differences. If they are few, the figures above leave those out.
@@ -46,8 +45,7 @@ def verdict_on(difference: Difference, tolerance: float, warning: float) -> Verd
     return Verdict.WARN if difference.within(tolerance) else Verdict.FAIL
 
 
-@dataclass(frozen=True)
-class LevelResults:
+class LevelResults(NamedTuple):
     name: str
     tolerance: float
     results: tuple[Result, ...]

@@ -41,8 +41,9 @@ def blame_conversion(
         culprit = _blame_ir(
             subject.rewritten, conversion.read_back, inputs, output, measure.tolerance
         )
-        if saving := setup.request.saving.chosen().keys() & {"target", "ir_version"}:
-            lower = for_intel if "target" in saving else lower_to_ir10
+        saving = setup.request.saving
+        if saving.target or saving.ir_version == 10:
+            lower = for_intel if saving.target else lower_to_ir10
             culprit = blame_lowering("ir", subject.rewritten, lower, fails) or culprit
     return dataclasses.replace(culprit, sample=result.case.label)
 

@@ -15,7 +15,7 @@ from conformance.checking.graphs import first_failing, is_small
 from conformance.findings import Cause, Culprit, number_text
 from mo import ops
 from mo.ir import Array, Node
-from mo.ir.types import FP16_EXACT_INTEGERS, FP16_MAX, FP16_MIN_NORMAL
+from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from vpu.numerics.difference import magnitude
 from vpu.numerics.emulation import Emulation, NodeIO
 from vpu.numerics.fp16 import Unbounded
@@ -175,8 +175,7 @@ def _underflow(
 
 
 def _are_large_integers(array: Array, emulation: Emulation) -> bool:
-    is_whole = (array == np.round(array)).all() and magnitude(array) > FP16_EXACT_INTEGERS
-    return bool(is_whole and (emulation.rounding(array) != array).any())
+    return bool((array == np.round(array)).all() and (emulation.rounding(array) != array).any())
 
 
 def _absorbed(

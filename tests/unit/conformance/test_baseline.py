@@ -49,6 +49,29 @@ def test_an_error_may_grow_by_half_and_a_little(regressions, level, before, allo
     assert found == f"the {level} error grew from {before:.1e} to {beyond:.1e}"
 
 
+def test_the_estimate_may_grow_by_5_percent(regressions):
+    now = regressions.stored["estimate"]
+    before = [now | {"latency_ms": now["latency_ms"] / growth} for growth in (1.049, 1.051)]
+    assert [len(regressions(estimate=estimate)) for estimate in before] == [0, 1]
+    assert regressions(estimate=None) == []
+
+
+def test_only_a_pass_is_written_with_a_line_for_each_node(report, tmp_path):
+    path, passed = tmp_path / "baseline.json", dataclasses.replace(report, notes=[])
+    lines = hold_to_baseline(passed, path).splitlines()
+    assert lines[:3] == ["{", ' "format": "mo-vpu baseline",', ' "version": 2,']
+    assert (passed.notes, passed.regressions) == ([f"the baseline is written to {path}"], [])
+    level = dataclasses.replace(report.levels[0], verdict=Verdict.FAIL)
+    failed = dataclasses.replace(report, levels=[level], notes=[])
+    assert hold_to_baseline(failed, path, update=True) is None
+    assert failed.notes == [f"the baseline {path} is not written, since the check failed"]
+
+
+def test_a_baseline_of_a_later_release_is_refused(regressions):
+    with pytest.raises(ModelError, match=r"has version 3\n.*a newer mo-vpu"):
+        regressions(version=3)
+
+
 def test_a_level_may_not_be_dropped(regressions):
     assert regressions(errors={"ir": 0}) == ["the ir level is no longer checked"]
 

@@ -6,9 +6,15 @@ import pytest
 import conformance
 import mo
 import vpu
+from conformance.checking.blame.jumps import at_first_jump
+from conformance.findings import Cause, Culprit
 from mo import ops
+from tests.support.checking import emulated
 from tests.support.compiling import model_of
 from tests.support.models import graph_of, noise
+from vpu.numerics.compare import Comparator
+from vpu.numerics.emulation import Emulation
+from vpu.numerics.fp16 import Rounding
 
 X = {"x": noise(1, 4, 96, 96)}
 STEP = {"step": 0.5, "zero": np.int8(0)}
@@ -59,3 +65,44 @@ def test_an_overflow_is_named_and_not_the_choice_before_it():
     body = f"a = Tanh(x) {UNPOOLED} b = Mul(d, gain) c = Mul(b, b) e = Sqrt(c) y = Conv(e, w)"
     culprit = culprit_of(body, gain=300.0)
     assert (culprit.node, culprit.cause) == ("c_node", "overflow")
+
+
+def found_for(emulation, cause="accumulated rounding"):
+    return at_first_jump(emulation, Culprit("vpu", "bisected", "", Cause(cause), "", ""))
+
+
+@pytest.mark.parametrize(
+    ("x", "cause", "node"),
+    [
+        (1.2501, "accumulated rounding", "p_node"),
+        (1.2501, "underflow", "p_node"),
+        (1.2501, "overflow", "bisected"),
+        (1.25, "accumulated rounding", "bisected"),
+    ],
+)
+def test_choices_that_stay_are_passed_over(x, cause, node):
+    whole = "k = QuantizeLinear(x, one, zero) e = DequantizeLinear(k, one, zero)"
+    halves = "p = QuantizeLinear(x, step, zero) d = DequantizeLinear(p, step, zero)"
+    emulation = emulated(f"{whole} {halves} y = Add(e, d)", [x], one=1.0, **STEP)
+    assert found_for(emulation, cause).node == node
+
+
+def test_proposals_that_change_places_are_named():
+    op = ops.Proposal(
+        base_size=4,
+        pre_nms_topn=2,
+        post_nms_topn=1,
+        nms_thresh=0.5,
+        feat_stride=8,
+        min_size=1,
+        ratio=(1,),
+        scale=(1,),
+    )
+    x = np.float32([0, 0, 0.5, 0.5001]).reshape(1, 2, 1, 2)
+    rest = np.zeros((1, 4, 1, 2), "f"), [16.0, 16, 1]
+    graph = graph_of(lambda b, x: b(op, b(ops.Abs(), x), *rest), x.shape)
+    culprit = found_for(Emulation(Comparator(graph), {"x": x}, Rounding()))
+    assert culprit.detail == (
+        "FP16 ranks proposals with nearly equal scores in another order; with the same choices "
+        "as in FP32, it is within 1%"
+    )

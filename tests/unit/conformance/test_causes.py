@@ -17,27 +17,14 @@ from conformance.checking.ties import NearTies
 from conformance.findings import Verdict
 from conformance.levels import simulated
 from mo import ops
-from mo.convert import import_model
-from mo.options import Options
+from tests.support.checking import as_written, emulated
 from tests.support.compiling import model_of, weights
 from tests.support.models import graph_of, noise
 from vpu.numerics.compare import Comparator, PartError
 from vpu.numerics.difference import Difference
-from vpu.numerics.emulation import Emulation
 from vpu.numerics.fp16 import Rounding, varying
 
 pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
-
-
-def as_written(body, x, **constants):
-    model = model_of(body, np.shape(x), **constants)
-    model.graph.output[0].type.Clear()
-    return import_model(model, Options()), {"x": np.float32(x)}
-
-
-def emulated(body, x, rounding=None, **constants):
-    graph, inputs = as_written(body, x, **constants)
-    return Emulation(Comparator(graph), inputs, rounding or Rounding())
 
 
 FLUSHING = Rounding(flush_constants=True)

@@ -74,6 +74,23 @@ def test_a_range_may_be_one_number_and_beyond_fp16():
             cases("float[2] x", input_range=ends)
 
 
+def test_more_elements_than_the_limit_are_not_drawn(monkeypatch):
+    monkeypatch.setattr("conformance.checking.inputs.MAX_DRAWN", 6)
+    assert len(cases("float[2,3] x")) == 4
+    for port, body, name in [
+        ("7", "y = ReduceMax(x)", "x"),
+        ("4", "y = Concat<axis=0>(x, x)", "y"),
+    ]:
+        with pytest.raises(ModelError, match=f'"{name}": . elements are too many'):
+            cases(f"float[{port}] x", body)
+
+
+@pytest.mark.parametrize(("value", "is_kept"), [(0, True), (255, True), (256, False), (-1, False)])
+def test_a_range_is_used_for_bytes_only_if_they_hold_it(value, is_kept):
+    x, _ = drawn("uint8[99] x", input_range=(value, value)).values()
+    assert set(x) == {value} if is_kept else len(set(x)) > 50
+
+
 def test_bytes_stay_bytes_beside_a_float_input():
     found = drawn("uint8[4000] x, float[1] w", "c = Cast<to=1>(x) y = Add(c, w)")
     assert [(x.min(), x.max()) for x in found.values()] == [(0, 255)] * 3 + [(0, 0)]
@@ -108,6 +125,11 @@ def test_indices_are_drawn_from_the_shortest_axis_that_they_index(port, body, co
 def test_flags_are_mostly_set_and_a_few_all_are():
     assert 0.85 < drawn("bool[999] x")["valid integers"].mean() < 0.95
     assert drawn("int64[4] x")["valid integers"].tolist() == [1] * 4
+    for count, are_all_set in [(4, True), (5, False)]:
+        ports = ", ".join(f"bool[{count}] x{index or ''}" for index in range(20))
+        body = f"y = Concat<axis=0>({ports.replace(f'bool[{count}] ', '')})"
+        (case,) = cases(ports, body)
+        assert np.all(list(case.load().inputs.values())) == are_all_set
 
 
 def test_only_guessed_pixels_are_toned_down():

@@ -12,15 +12,10 @@ import vpu
 from conformance.checking.reduce import reduce
 from mo.rewrite import BITS, Pat, rule
 from mo.target import myriad
+from tests.support.checking import counted
 from tests.support.hazards import HAZARDS, Net, healthy
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "guarded_model"
-
-
-def counted(monkeypatch, owner, name):
-    calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or original(*a, **k))
-    return calls
 
 
 @pytest.mark.filterwarnings("ignore::mo.console.Notice")
