@@ -146,7 +146,7 @@ def _slips(meant: Slip, shape: Sequence[int]) -> Iterator[list[Slip]]:
     if is_colour:
         yield [meant._replace(what=reversal, reverse=not meant.reverse)]
     yield slips
-    if len(shape) == 4 and shape[-1] > 1:
+    if len(shape) == 4:
         yield [meant._replace(what=what, arrange=how) for what, how in _layouts(shape)]
     if is_colour:
         yield [

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import pytest
 
@@ -116,6 +117,11 @@ def test_a_change_of_structure_is_a_short_diff(regressions, part):
     assert lines == [f" {context}", "-old", f"+{last}"]
     (diff,) = regressions(**{part: [*same, context, last, *map(str, range(99))]})
     assert diff.endswith("\n  -57\n  ... and 41 more lines")
+
+
+def test_other_weights_are_a_change(regressions):
+    graph = [re.sub(r"(?<=Const\(\) )\{.*\}", "{}", line) for line in regressions.stored["graph"]]
+    assert [change[:17] for change in regressions(graph=graph)] == ["the graph changed"]
 
 
 def test_the_graph_is_stored_without_its_provenance(regressions):

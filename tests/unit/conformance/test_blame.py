@@ -87,6 +87,7 @@ def test_bisection_finds_the_boundary_whatever_the_guess(guess):
     tried = []
     assert first_failing(100, lambda n: tried.append(n) or n >= 37, guess) == 37
     assert len(tried) <= (2 if guess == 37 else 9)
+    assert {0, 100}.isdisjoint(tried)
 
 
 def test_an_overflow_between_two_decisions_is_not_excused_as_near_ties():

@@ -80,6 +80,7 @@ def test_an_archive_is_fed_and_decoded_as_its_config_says(archive, images, optio
     report = check(MODEL, images, blob=archive, **options)
     assert report.passed
     assert report.blob.shaves == options.get("shaves", 8)
+    assert "the blob's outputs are decoded as the archive tells depthai to" in report.notes
 
 
 def tampered(archive, change):

@@ -79,6 +79,12 @@ def test_compressed_weights_get_the_vpu_tolerance_only_in_the_ir():
     assert [level.tolerance for level in report.levels] == [1e-3, 5e-2]
 
 
+@pytest.mark.parametrize(("first", "passes"), [("Abs(x)", False), ("Round(x)", True)])
+def test_integers_must_be_equal_unless_the_model_rounds_for_itself(first, passes):
+    model = untyped(f"a = {first} y = Cast<to=6>(a)", (1,))
+    assert checked(model, stored(([5000.5], [5002])), levels=["imported"]).passed == passes
+
+
 def test_ranges_are_measured_without_the_imported_level():
     setup = setup_of(MODEL, samples([-65504, 0], [-65505, 0]), levels=["rewritten"])
     assert measure(setup).conversion.overflowing == setup.cases[1:]

@@ -211,7 +211,7 @@ def test_a_model_with_no_blob_is_refused_unless_its_conversion_fails(
 )
 def test_a_large_model_lists_its_stages_only_on_request(is_large, options, count, monkeypatch):
     count_as_large(monkeypatch, is_large)
-    x = [[-3, 2], [-1, 5]]
+    x = np.reshape([[-3, 5], [-1, 2]], (2, 1, 1, 2))
     report = checked(*as_written("y = Neg(x)", x), ip="FP16", op="FP16", **options)
     assert [(row.low, row.high) for row in report.stages] == [(-5, 3)] * count
     assert [(row.low, row.high, row.error) for row in report.nodes[1:]] == [

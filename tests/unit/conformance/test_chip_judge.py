@@ -202,8 +202,25 @@ def test_steps_excuse_the_task_only_if_they_turn_it_too(y, is_fault, verdict):
 
 
 def test_a_tighter_tolerance_takes_the_room_for_steps_away():
-    setups = (setup_of(stepped((2,)), tolerance=t, levels=["imported"]) for t in (0.05, 0.049))
-    assert [setup.noise is not None for setup in setups] == [True, False]
+    tolerances = 0.05, 0.049, {"y": 0.049, "*": 1}
+    setups = (setup_of(stepped((2,)), tolerance=t, levels=["imported"]) for t in tolerances)
+    assert [setup.noise is not None for setup in setups] == [True, False, False]
+
+
+def test_a_slight_fault_in_a_quantised_model_is_a_mismatch():
+    judge = judge_of(stepped((2,)), {"x": np.float32([2, 8])})
+    assert judge.judged(run_of(judge, y=[2, 8.25])).is_mismatch
+
+
+@pytest.mark.parametrize(
+    ("c", "outputs", "verdict"),
+    [(0.5, {}, "warn"), (0.5, {"z": [4.25, 4.4]}, "fail"), (1024.0, {}, "fail")],
+    ids=["alone", "beside a wrong value", "beside too much rounding"],
+)
+def test_a_near_tie_excuses_only_itself(c, outputs, verdict):
+    body = "a = Add(x, c) r = Abs(a) z = Sub(r, c) y = ArgMax(x)"
+    judge = judge_of(*as_written(body, [4.25, 4.2501], "y z", c=c))
+    assert judge.judged(run_of(judge, y=[0], **outputs)).verdict == verdict
 
 
 @pytest.fixture(scope="module")

@@ -74,6 +74,11 @@ def test_a_range_may_be_one_number_and_beyond_fp16():
             cases("float[2] x", input_range=ends)
 
 
+def test_only_the_batch_may_be_free():
+    with pytest.raises(ModelError, match=r'"x" has the free shape \[1,\?\]'):
+        cases("float[1,N] x")
+
+
 def test_more_elements_than_the_limit_are_not_drawn(monkeypatch):
     monkeypatch.setattr("conformance.checking.inputs.MAX_DRAWN", 6)
     assert len(cases("float[2,3] x")) == 4

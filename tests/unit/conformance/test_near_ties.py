@@ -60,7 +60,7 @@ def test_zeros_stay_and_small_values_move_little():
     ],
 )
 def test_a_mask_does_not_bring_the_scores_beside_it_close(score, others, is_masked):
-    moved = moves(score, *others)[:, 0].max()
+    moved = moves(score, *others, first="s = Neg(x)")[:, 0].max()
     assert moved == pytest.approx(score / 1024, 0.01) if is_masked else moved > 1.9
 
 
@@ -93,7 +93,9 @@ def test_the_overlap_threshold_moves_by_up_to_two_hundredths(op, overlap, counts
     assert {int((table[:, 0] == 0).sum()) for table in tables} == counts
 
 
-PEAKS = "m = ReduceMax(w) e = Equal(w, m) f = Cast<to=1>(e) y = Mul(w, f)"
+PEAKS = (
+    "u = Flatten(w) m = ReduceMax<keepdims=0>(u) e = Equal(w, m) f = Cast<to=1>(e) y = Mul(w, f)"
+)
 
 
 @pytest.mark.parametrize("first", ["w = Abs(x)", "g = Greater(x, c) w = Where(g, x, c)"])
@@ -101,6 +103,12 @@ def test_close_peaks_may_become_equal_and_none_is_ever_lost(first):
     runs = variants(*as_written(f"{first} {PEAKS}", [8, 8.002, 7.95], c=0.0))
     assert {tuple(y > 0) for y in runs} == {(0, 1, 0), (1, 0, 0), (1, 1, 0)}
     assert np.abs(np.max(runs, 1) - 8).max() < 0.02
+
+
+def test_a_value_close_to_a_whole_number_may_be_floored_either_way():
+    graph, inputs = as_written("y = Floor(x)", [7.9999])
+    comparison = Comparator(graph).comparison({"y": np.float32([8])}, mo.run(graph, inputs), inputs)
+    assert NearTies(graph, inputs, "vpu").of(comparison).culprit.op == "Floor"
 
 
 def test_equal_zeros_stay_zeros():

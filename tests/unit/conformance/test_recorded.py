@@ -56,6 +56,7 @@ def test_a_failure_that_a_setting_reproduces_is_blamed():
     report = conformance.check(model, {"x": x}, recorded=recorded[0], tolerance=0.1)
     assert report.nearest_silicon == "flush_subnormals"
     assert (report.culprit.level, report.culprit.cause) == ("device", "underflow")
+    assert report.notes == []
 
 
 def test_a_flat_recording_is_read_in_the_order_that_the_blob_stores():
@@ -121,7 +122,7 @@ def test_the_nearest_setting_is_found_on_the_first_three_samples(recorded, remar
 
 def test_a_recording_with_other_rows_is_as_far_as_can_be_and_no_node_is_blamed():
     made = as_written("y = NonZero(x)", [0, 1, 2])
-    report = checked(*made, recorded={"y": np.int32([[1]])})
+    report = checked(*made, recorded={"y": np.int32([[0, 1, 2]])})
     assert report.level("device").remarks == (
         "nearest simulator setting: default, 1.0e+00 from it",
     )

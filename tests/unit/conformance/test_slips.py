@@ -89,6 +89,8 @@ def test_each_usual_mean_and_scale_is_known_exactly(mean, scale, words):
             lambda x: x.transpose(0, 2, 3, 1).reshape(x.shape),
             f"{LAYOUT}it reads interleaved data (NHWC) as planar (NCHW)",
         ),
+        ((1, 1, 4, 4), lambda x: x.swapaxes(2, 3), f"{LAYOUT}height and width are swapped"),
+        ((1, 1, 4, 4), lambda x: x + 9, None),
         ((), lambda x: x / 255, None),
     ],
 )
