@@ -58,8 +58,6 @@ def _input(b: Rebuilder, name: str, value: Value) -> Value:
     wide = DType.f32 if value.dtype.is_float else DType.i32
     edge = DType.u8 if value.dtype is DType.u8 else wide
     x = b.new_input(name, TensorType(edge, value.shape or (1,)))
-    if edge is DType.u8:  # the only Convert from U8 is to FP16
-        x = b.convert(x, DType.f32)
     return shaped(b, b.convert(x, _chip_type(value.dtype)), dims(value))
 
 

@@ -13,7 +13,7 @@ from mo import ops
 from mo.ir import Node, Op
 from mo.ir.types import FP16_MAX
 from vpu.compiler.lower.context import Lowering, lowers_dynamic
-from vpu.compiler.lower.movement import axis_in, transpose_axes
+from vpu.compiler.lower.movement import axis_in
 from vpu.compiler.program import S32, Operation, Reshape, Shape, Tensor, Transpose, constant
 from vpu.compiler.sequencer import integers, with_size
 from vpu.hardware import nms_scratch
@@ -105,7 +105,7 @@ def shape_of(b: Lowering, op: ops.ShapeOf, node: Node) -> Tensor:
 
 @lowers_dynamic(ops.Transpose)
 def transpose(b: Lowering, op: ops.Transpose, node: Node) -> Tensor:
-    x, axes = b.get(node.inputs[0]), tuple(transpose_axes(node))
+    x, axes = b.get(node.inputs[0]), node.inputs[1].ints()
     return _picked(b, Transpose(axes), [x], [(x, axis) for axis in axes])
 
 

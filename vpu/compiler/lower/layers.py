@@ -58,7 +58,6 @@ def deconvolution(b: Lowering, op: ops.ConvolutionBackpropData, node: Node) -> T
     weights = grouped.reshape(-1, *grouped.shape[2:])
     x, shape = b.real(node.inputs[0]), result_shape(node)
     windows = _windows(op.window(*node.inputs))
-    require(all(window.before >= 0 for window in windows), "its padding is negative")
     # The stages have no dilation, so the kernel gets zeros between its taps.
     spread = np.zeros((*weights.shape[:2], *(window.reach for window in windows)), weights.dtype)
     spread[:, :, *(slice(None, None, window.dilation) for window in windows)] = weights

@@ -1,7 +1,5 @@
 """Ops that move elements about."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from mo import ops
@@ -49,14 +47,9 @@ def reshape(b: Lowering, op: Op, node: Node) -> Tensor:
     return b.reshape(b.get(node.inputs[0]), result_shape(node))
 
 
-def transpose_axes(node: Node) -> Sequence[int]:
-    rank = node.inputs[0].rank
-    return [axis % rank for axis in node.inputs[1].ints()] or range(rank)[::-1]
-
-
 @lowers(ops.Transpose)
 def transpose(b: Lowering, op: ops.Transpose, node: Node) -> Tensor:
-    return b.transpose(b.get(node.inputs[0]), transpose_axes(node))
+    return b.transpose(b.get(node.inputs[0]), node.inputs[1].ints())
 
 
 @lowers(ops.Concat)
