@@ -52,6 +52,16 @@ def decided(most):
     )
 
 
+def untraced(b, x):
+    """The count, by a way that leaves no upper bound."""
+    half = b.mul(b.convert(count(b, x), DType.f32), 0.5)
+    return b.maximum(b.convert(b.add(half, half), DType.i64), 0)
+
+
+def first_found(most):
+    return lambda b, x: b.slice(b(ops.NonZero(), b(ops.Relu(), b.slice(x, 0, 0, 8))), 1, 0, most)
+
+
 def empty(b):
     return b.const(np.zeros((0, 4), np.float32))
 
@@ -62,6 +72,8 @@ def pooled(b, x):
 
 PADDINGS = {
     "plus_one_or_all": lambda b, x: b.add(one_or_all(b, x), never_empty(b, x)),
+    "plus_one_or_none": lambda b, x: b.add(b.slice(x, 0, 0, 1), x),
+    "plus_itself": lambda b, x: b.add(x, b(ops.Tanh(), x)),
     "plus_a_vector": lambda b, x: b.add(turned(b, never_empty(b, x)), column(b, one_or_all(b, x))),
     "plus_two_or_more": lambda b, x: b.add(
         twice_filled(b, x), twice_filled(b, b.gather(x, numbers(b, x)))
@@ -97,6 +109,7 @@ PADDINGS = {
         ops.ScatterUpdate(), noise(4, 9), numbers(b, x), turned(b, x), 1
     ),
     "a_column_replaced": lambda b, x: b(ops.ScatterUpdate(), x, [2], b.slice(x, 1, 0, 1), 1),
+    "one_row_set": lambda b, x: b(ops.ScatterUpdate(), turned(b, x), 2, column(b, x), 0),
     "a_row_replaced": lambda b, x: b(
         ops.ScatterNDUpdate(), turned(b, x), [[2]], b.slice(turned(b, x), 0, 0, 1)
     ),
@@ -119,6 +132,13 @@ PADDINGS = {
     "without_steps": lambda b, x: b(ops.StridedSlice(), x, [1], [3]),
     "open_ends": lambda b, x: strided(b, x, [5], [5], [1], begin_mask=[1], end_mask=[1]),
     "second_part": lambda b, x: b.split(x, 0, b.vector(b.div(count(b, x), 2), -1))[1],
+    "a_part_of_any_length": lambda b, x: b.split(
+        twice_filled(b, x), 0, b.vector(2, untraced(b, x))
+    )[1],
+    "back_to_anywhere": lambda b, x: b.slice(x, 0, 2, b.sub(untraced(b, x), 9), -1),
+    "between_fixed_rows": lambda b, x: b.concat(
+        [b.const(noise(1, 4)), b(ops.Tanh(), x), b.const(noise(1, 4))], 0
+    ),
     "all_but_nothing": lambda b, x: b.split(x, 0, [0, -1])[1],
     "after_nothing": lambda b, x: b.concat([empty(b), x], 0),
     "twice_nothing": lambda b, x: b.concat([x, b.concat([b.slice(x, 0, 20)] * 2, 0)], 0),
@@ -128,6 +148,11 @@ PADDINGS = {
     "tiled_under_a_new_axis": lambda b, x: b(ops.Tile(), x, [2, 1, 1]),
     "nonzero_of_a_scalar": lambda b, x: b(ops.NonZero(), b(ops.Greater(), count(b, x), 1)),
     "nonzero_of_numbers": lambda b, x: b(ops.NonZero(), numbers(b, x)),
+    "an_eighth_of_a_selection": first_found(4),
+    "more_of_a_selection": first_found(5),
+    "rows_of_nonzeros": lambda b, x: b.gather(
+        b.const(noise(8)), b(ops.NonZero(), b.slice(x, 0, 0, 8))
+    ),
     "truths": lambda b, x: b(ops.Less(), x, 0.0),
     "nms_of_one_class": lambda b, x: suppressed(b, x, 3, 0.3),
     "nms_with_no_thresholds": lambda b, x: suppressed(b, x, 3, classes=2),

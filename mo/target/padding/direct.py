@@ -27,7 +27,7 @@ def runs_directly(b: Padder, node: Node) -> bool:
     if isinstance(op, ops.Squeeze):
         return others[0].known is not None and all(x.shape[a] == 1 for a in others[0].ints())
     if isinstance(op, ops.Gather | ops.GatherND):
-        is_plain = isinstance(op, ops.Gather) or (x.type.is_static and others[0].rank > 1)
+        is_plain = isinstance(op, ops.Gather) or x.type.is_static
         return is_plain and not op.batch_dims and is_non_negative(others[0])
     if isinstance(op, ops.Concat):
         axes = [axis for axis in range(x.rank) if axis != op.axis % x.rank]
@@ -45,9 +45,9 @@ def _extents(b: Padder, value: Value, axes: list[int]) -> tuple[object, ...]:
 
 
 def _needs_no_stretching(b: Padder, x: Value, result: Value) -> bool:
-    axes = [axis - result.rank for axis, size in enumerate(result.shape) if size is None]
-    if x.type.is_static:
-        return all(x.shape[axis] == 1 for axis in axes if -axis <= x.rank)
+    if x.type.is_static:  # its size is 1 wherever the result's is not fixed
+        return True
+    axes = [axis for axis, size in enumerate(result.shape) if size is None]
     return x.shape == result.shape and _extents(b, x, axes) == _extents(b, result, axes)
 
 

@@ -7,6 +7,7 @@ sizes are equal forms are known to match.
 import functools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from mo import ops
 from mo.builder import Builder
@@ -18,12 +19,11 @@ UNBOUNDED = 2**63
 _LARGEST = 2**29
 
 
-@dataclass(frozen=True, order=True)
-class _Variable:
-    number: int
-    value: Value = field(compare=False)
-    low: int = field(compare=False)
-    high: int = field(compare=False)
+class _Variable(NamedTuple):
+    number: int  # each has its own, so this alone orders them
+    value: Value
+    low: int
+    high: int
 
 
 @dataclass(frozen=True)

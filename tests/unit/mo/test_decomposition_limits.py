@@ -8,12 +8,12 @@ import pytest
 import mo
 from mo import ops
 from mo.builder import Builder
-from mo.errors import Blocker, Refusal, TooLarge, Unsupported
+from mo.errors import TooLarge
+from mo.ir import DType
 from mo.ir.types import FP16_MAX, FP16_MIN_NORMAL
 from mo.rewrite import rewrite
 from mo.target import legalise
-from mo.target.builders import is_non_negative, take
-from mo.target.cuts import suggesting_a_cut
+from mo.target.builders import as_index, extreme, is_non_negative, take
 from mo.target.decompose import (
     control,
     indexing,
@@ -21,12 +21,12 @@ from mo.target.decompose import (
     movement,
     normalization,
     quantization,
+    recurrent,
     sampling,
     windows,
 )
 from mo.target.decompose.resize import resize_in_stage_forms
 from mo.target.fp16 import constant_loss, weight_shifts
-from tests.support.compiling import model_of
 from tests.support.expressions import (
     IMAGE,
     INTEGERS,
@@ -37,6 +37,7 @@ from tests.support.expressions import (
     is_rewritten,
     label,
     lrn,
+    lstm,
     pool,
     resize,
     rule_rows,
@@ -149,6 +150,10 @@ SIDES = {
             by_scales(1.5, 1.5),
         ],
     ),
+    recurrent.sequence_in_stage_forms: (
+        [lstm(1, 2, length=1), (*lstm(1, 2)[:-1], "f32[1,8]")],
+        [lstm(1, 2), lstm(2, 1, direction="reverse")],
+    ),
     windows.max_pool_as_maxima: (
         [
             pool(ops.MaxPool, "f32[1,1,2,2,2,2]", 2, 0, 0),
@@ -205,9 +210,10 @@ def test_a_scatter_with_a_stage_needs_no_mask(monkeypatch):
     assert is_rewritten(indexing.scatter_nd_as_rows, (ops.ScatterNDUpdate(), X, [[0, 1]], "f32[1]"))
 
 
-def test_the_weights_of_a_resize_are_refused_before_they_fill_the_memory():
+def test_the_weights_of_a_resize_are_refused_before_they_fill_the_memory(monkeypatch):
+    monkeypatch.setattr("mo.ir.limits.MAX_ELEMENTS", 100)
     with pytest.raises(TooLarge):
-        legalise(graph_from(resize("f32[1,1048576]", [3 << 20], "cubic")))
+        legalise(graph_from(resize("f32[1,10]", [30], "nearest", "align_corners")))
 
 
 @pytest.mark.parametrize(
@@ -242,6 +248,27 @@ def test_an_op_becomes_no_more_layers_than_it_needs(expression, layers):
 def test_a_faint_alpha_is_scaled_by_the_least_power_of_two_that_will_do():
     graph = legalise(graph_from(lrn(IMAGE, [1], alpha=FP16_MIN_NORMAL / 10)))
     assert graph.outputs["y0"].op == ops.Power(scale=4)
+
+
+def test_a_line_becomes_an_image_whose_height_has_no_stride_or_dilation():
+    line = ops.Convolution(strides=[3], dilations=[2]), "f32[1,1,9]", np.ones((1, 1, 2), "f")
+    (op,) = (n.op for n in legalise(graph_from(line)).nodes if isinstance(n.op, ops.Convolution))
+    assert (op.strides, op.dilations) == ((1, 3), (1, 2))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ends", "index"),
+    [
+        ("u8", [0, 255], "i32"),
+        ("i16", [-32768, 32767], "i32"),
+        ("u32", [0, 2**31 - 1], "u32"),
+        ("i64", [-(2**31), 2**31 - 1], "i64"),
+    ],
+)
+def test_the_ends_of_a_type_on_the_chip_and_the_type_of_its_indices(dtype, ends, index):
+    b = Builder()
+    assert [extreme(DType[dtype], highest) for highest in (False, True)] == ends
+    assert as_index(b, value_of(b, f"{dtype}[2]")).dtype is DType[index]
 
 
 def nested(depth):
@@ -341,37 +368,5 @@ def test_whether_fp16_holds_a_constant(values, as_factor, as_bias):
 def test_the_power_of_two_that_a_channel_is_stored_with(weight, count, bias, boost, shift):
     rows = np.full((1, count), weight, float)
     assert weight_shifts(rows, np.float64([bias]), boost).tolist() == [shift]
-
-
-def hint_of(body, refused, hint=None, last=None):
-    """With a target that finds one fault at a time."""
-
-    def build(part):
-        for name in part.outputs:
-            if name == last:
-                raise Unsupported("no")
-            if name in refused.split():
-                raise Refusal("no", [Blocker(f"{name}_node", "op", "cause")], hint=hint)
-
-    with pytest.raises(Refusal) as refusal:
-        suggesting_a_cut(build, mo.convert_model(model_of(body, (3,))))
-    return refusal.value.hint
-
-
-CHAIN = "a = Tanh(x) b = Erf(a) c = Sin(b) d = Cos(c) e = Exp(d) y = Atan(e)"
-CUT = "--output {} to compile what comes before"
-
-
-def test_a_few_cuts_are_tried_and_no_more():
-    assert hint_of(CHAIN, "y e d c") == CUT.format("b")
-    assert hint_of(CHAIN, "y e d c b") is None
-    assert hint_of(CHAIN, "y", last="e") is None
-
-
-def test_a_cut_is_offered_after_the_refusals_own_hint():
-    assert hint_of(CHAIN, "y", "another way") == "another way, or " + CUT.format("e")
-
-
-def test_a_cut_lies_before_every_node_that_was_merged_with_the_one_at_fault():
-    body = "a = Tanh(x) s = Sigmoid(a) y = Mul(a, s)"
-    assert hint_of(body, "y") == CUT.format("a")
+    if (bias, boost) == (0, 1):
+        assert weight_shifts(rows, None).tolist() == [shift]

@@ -12,6 +12,7 @@ from mo.errors import Refusal
 from mo.ir import DType, TensorType
 from mo.target import for_intel, lower_to_ir10
 from mo.target.intel.batch import with_batch_settled
+from mo.target.intel.precision import with_64_bit_shapes
 from tests.support.expressions import (
     IMAGE,
     INTEGERS,
@@ -94,6 +95,22 @@ def test_an_output_whose_layer_would_lose_its_name_gets_another(expression, laye
     assert op_names(for_intel(graph_from(expression))) == layers.split()
 
 
+def test_a_float_constant_is_not_held_to_the_range_of_integers():
+    graph = for_intel(graph_from((ops.Maximum(), "f64[1]", 2.0**40)))
+    assert mo.run(graph, {"x0": np.float32([1])})["y0"].tolist() == [2**40]
+
+
+def test_one_output_may_be_constant():
+    b = Builder()
+    graph = b.graph({"y": value_of(b, (ops.Relu(), X)), "c": b.const([1.0])})
+    assert list(for_intel(graph).outputs) == ["y", "c"]
+
+
+def test_shapes_are_widened_only_where_they_depend_on_the_data():
+    graph = graph_from((ops.ShapeOf(output_type=DType.i32), X))
+    assert with_64_bit_shapes(graph) is graph
+
+
 def test_no_two_ports_share_a_layer_unless_they_share_their_name():
     b = Builder()
     x = value_of(b, X)
@@ -170,7 +187,7 @@ LOOSE = "the shape of its result depends on values known only at run time"
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
-        ((ops.Abs(), (ops.Range(output_type=DType.i32), 0, "i64[]", 1)), LOOSE),
+        ((ops.Add(), (ops.Range(output_type=DType.i32), 0, "i64[]", 1), 1), LOOSE),
         ((ops.Unique(), X), LOOSE),
         ((ops.Abs(), (ops.NonZero(), X)), None),
         ((ops.Broadcast(), 1.0, (ops.ShapeOf(), (ops.NonZero(), X))), None),
@@ -225,7 +242,9 @@ def first_again(x):
         (ops.ReduceMax(), SECOND, [0]),
         (ops.ReduceMax(), SECOND, [0, 2]),
         (ops.Gather(), SECOND, 1, 0),
+        (ops.Transpose(), (ops.Gather(), SECOND, [[0, 2]], 0), [2, 0, 1, 3, 4]),
         (ops.Split(num_splits=3), ITEMS, 1),
+        (ops.VariadicSplit(), ITEMS, 1, [1, 2]),
         first_again((ops.Pad(), SECOND, [1, 0, 0, 0], [0, 0, 1, 0])),
         first_again((ops.Reshape(), (ops.Softmax(axis=1), MERGED), [3, 2, 2, 4])),
     ],
@@ -246,6 +265,9 @@ def test_items_that_never_meet_can_be_run_one_at_a_time(expression):
         ((ops.TopK(axis=0), ITEMS, 2), "TopK"),
         ((ops.Softmax(axis=0), "f32[2,1,2,2,2]"), "Softmax"),
         ((ops.Pad(), ITEMS, [0] * 4, [1, 0, 0, 0]), "Pad"),
+        ((ops.Pad(), ITEMS, [1, 0, 0, 0], [0] * 4), "Pad"),
+        ((ops.VariadicSplit(), ITEMS, 0, [1, 1]), "VariadicSplit"),
+        ((ops.Add(), "f32[2,1,2,2]", "f32[2,2]"), "Add"),
         ((ops.Tile(), ITEMS, [1, 1, 1, 1, 1]), "Tile"),
         ((ops.Broadcast(), ROWS, [2, 24]), "Broadcast"),
         ((ops.NonZero(), ITEMS), "NonZero"),

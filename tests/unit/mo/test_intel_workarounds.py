@@ -26,7 +26,7 @@ from tests.support.expressions import (
     pool,
     rule_rows,
 )
-from tests.support.models import noise, op_names
+from tests.support.models import graph_of, noise, op_names
 
 JOINED = ops.Concat(axis=0), "f32[2]", "f32[1]"
 UNIT = ops.NormalizeL2(eps=0.5, eps_mode="add"), IMAGE, [1]
@@ -53,6 +53,11 @@ def deconvolution(*shape, begin=(0, 0), end=None, **attributes):
 def dense(*column):
     """Each of three inputs has these weights."""
     return ops.MatMul(), X, np.float32([column] * 3)
+
+
+def led_by(weight):
+    """One channel, whose other weights FP16 lacks."""
+    return ops.MatMul(), X, np.float32([[weight], [2**-15], [2**-15]])
 
 
 def convolution(weight):
@@ -242,8 +247,8 @@ RANGES = {
         [long_rows(25088), long_rows(25089, 1), long_rows(25089, transpose_a=True)],
     ),
     faint.faint_weights_scaled_up: (
-        [dense(1, 65520), dense(1, 1e-5), times(dense(1, 1e-5), [1, 1e5])],
-        [dense(1, 65519), dense(1, 1e-3), times(convolution(1e-5), 1e5)],
+        [dense(1, 65520), led_by(2**-8), dense(1, 1e-5), times(dense(1, 1e-5), [1, 1e5])],
+        [dense(1, 65519), times(led_by(2**-7), 1.5), dense(1, 1e-3), times(convolution(1e-5), 1e5)],
     ),
     faint.faint_factors_in_two_steps: (
         [times(X, [1, 1, 2**-15]), times(X, [[2**-10] * 3, [0, 0, 2**-15]])],
@@ -274,7 +279,7 @@ GAINS = [
     (dense(2**-2, 2**-6), 16),
     (dense(2**-12, 2**-12), 512),
     (dense(2**-15, 0.5), 256),
-    (dense(2**-16, 0.5), 2),  # the first is stored as 0
+    (dense(2**-15 * 0.99, 0.5), 2),  # the first is stored as 0
     (dense(2**13, *[2**-14] * 5), 4),  # the largest must still fit
     ((ops.Add(), dense(0.25, 0.25), 1), 4),
     ((ops.Transpose(), (ops.Reshape(), dense(0.25, 0.25), [1, 4]), [1, 0]), 4),
@@ -297,6 +302,14 @@ def test_the_layer_that_keeps_booleans_apart_is_one_that_takes_them():
     bounds = ops.Minimum(), (ops.Maximum(), TRUTHS, [True, False, False]), [True, True, False]
     graph = rewrite(graph_from(bounds), [refusals.bounds_kept_apart])
     assert op_names(graph) == ["Maximum", "LogicalAnd", "Minimum"]
+
+
+def test_zeros_are_guarded_unless_every_reader_does_that():
+    def body(b, x):
+        unit = b(GUARDLESS[0], x, [1])
+        return b.add(b.select(b(ops.Equal(), x, 0), 0, unit), unit)
+
+    assert op_names(rewrite(graph_of(body), [miscompiles.zeros_without_eps])).count("Select") == 2
 
 
 def last_operands(rule, expression):

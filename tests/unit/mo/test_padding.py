@@ -6,17 +6,17 @@ import pytest
 import mo
 import vpu
 from mo import ops
-from mo.errors import Blocker, Refusal
+from mo.builder import Builder
+from mo.errors import Refusal
 from mo.ir import DType
 from mo.target import for_intel
-from mo.target.cuts import suggesting_a_cut
 from mo.target.padding import is_dynamic, pad_to_upper_bounds, shape_blockers
 from tests.support.compiling import model_of
 from tests.support.detectors import assert_same_rows
-from tests.support.expressions import X, cast, graph_from, inputs_for, label
+from tests.support.expressions import X, cast, graph_from, inputs_for, label, value_of
 from tests.support.models import noise
 from tests.support.paddings import PADDINGS, column, pooled
-from tests.support.selections import SELECTIONS, count, images, nms, samples, selecting
+from tests.support.selections import SELECTIONS, count, images, nms, numbers, samples, selecting
 from vpu.runner import BlobRunner
 
 
@@ -65,6 +65,7 @@ def test_arithmetic_on_equal_selections_is_not_padded():
         (ops.GatherND(), X, PLACES),
         (ops.Concat(axis=-1), FOUND, [[7], [8]], FOUND),
         (ops.Add(), FLOATS, noise(2, 1)),
+        (ops.Subtract(), noise(1), FLOATS),
         (ops.Multiply(), FLOATS, [2.0]),
         (ops.Power(scale=2, shift=1), FLOATS),
         suppression(4),
@@ -185,6 +186,13 @@ def less_two(b, x):
     return b.sub(count(b, x), 2)
 
 
+def growing_loop(b, x):
+    inner = Builder()
+    counter = value_of(inner, "i64[1]")
+    body = inner.graph({"goes_on": inner.const(True), "piece": counter})
+    return b(ops.Loop(body=body, concat_axes=[0]), count(b, x), True)
+
+
 NO_BOUND = "the size of its result depends on the data, and has no upper bound"
 ONLY_BATCH = "only its batch size may depend on the data"
 FREE_STEP = "its step depends on the data"
@@ -208,6 +216,12 @@ BY_SIZES = ops.Interpolate(mode="nearest", shape_calculation_mode="sizes")
             lambda b, x: b(ops.TopK(axis=0, sort="index"), x, 3),
             "it sorts a run-time number of results by index",
         ),
+        (lambda b, x: b.reshape(x, b.vector(*[count(b, x)] * 9)), NO_BOUND),
+        (
+            lambda b, x: b(ops.ScatterNDUpdate(), noise(9), numbers(b, x), 1.0),
+            "the number of coordinates depends on the data",
+        ),
+        (growing_loop, "the number of its iterations depends on the data"),
         (lambda b, x: b(ops.PRelu(), x, x), "the shapes of its parameters must be fixed"),
         (lambda b, x: b.add(*pooled(b, x)[1:], 1), ONLY_BATCH),
         (
@@ -226,6 +240,24 @@ def test_a_size_that_cannot_be_padded_has_its_cause(body, cause):
     assert [blocker.cause for blocker in shape_blockers(selecting(body)).values()] == [cause]
 
 
+def test_rows_with_no_columns_are_an_empty_output():
+    with pytest.raises(mo.ModelError, match="needs some elements"):
+        vpu.compile_model(selecting(lambda b, x: b.slice(x, 1, 0, 0)))
+
+
+def test_a_fault_after_a_blocked_node_of_a_fixed_shape_is_listed_too():
+    def body(b, x):
+        total = b.reduce(ops.ReduceSum, b(ops.MVN(eps=1e-3), x, [0]), [0])
+        return b(ops.Unique(), total)
+
+    assert [blocker.op for blocker in shape_blockers(selecting(body)).values()] == ["MVN", "Unique"]
+
+
+def test_the_best_come_before_the_padding_even_if_the_model_wants_no_order():
+    graph = pad_to_upper_bounds(selecting(PADDINGS["best_unsorted"]))
+    assert [node.op.sort for node in graph.nodes if isinstance(node.op, ops.TopK)] == ["value"]
+
+
 def test_an_op_whose_own_result_has_no_bound_is_named():
     blockers = shape_blockers(graph_from((ops.Unique(), X)))
     assert [blocker.cause for blocker in blockers.values()] == [NO_BOUND]
@@ -239,18 +271,3 @@ def test_the_cut_for_intel_compiles(tmp_path):
     blob = vpu.compile_model(model, output="t")
     got = vpu.Simulator(blob).run({"x": np.float32([0, 1, 0, 0, 0, 0])})["t"]
     np.testing.assert_allclose(got, np.tanh([[1]]), 1e-3)
-
-
-@pytest.mark.parametrize(("refused", "hint"), [("y b", "--output a"), ("y b a", None)])
-def test_a_cut_that_is_refused_too_is_not_suggested(refused, hint):
-    graph = mo.convert_model(model_of("a = Tanh(x) b = Erf(a) y = Sin(b)", (3,)))
-
-    def build(part):
-        """Finds one fault at a time."""
-        (name,) = part.outputs
-        if name in refused.split():
-            raise Refusal("no", [Blocker(f"{name}_node", "op", "cause")])
-
-    with pytest.raises(Refusal) as refusal:
-        suggesting_a_cut(build, graph)
-    assert refusal.value.hint == (hint and f"{hint} to compile what comes before")

@@ -12,10 +12,11 @@ from mo.builder import Builder
 from mo.errors import Unsupported
 from mo.ir import DType
 from mo.target.padding import pad_to_upper_bounds, shape_blockers
-from mo.target.padding.context import bound_of
+from mo.target.padding.context import Padder, bound_of
 from mo.target.padding.intervals import Intervals
 from mo.target.padding.sizes import UNBOUNDED, Size, Sizes
-from tests.support.expressions import X, cast, label, value_of
+from tests.support.expressions import X, cast, graph_from, label, value_of
+from tests.support.models import op_names
 from tests.support.selections import count, samples, selecting
 
 RANGES = [(-2, 1), (0, 2), (2, 4), (2, 2)]
@@ -64,6 +65,7 @@ def test_sizes_that_must_be_equal_are_known_to_be():
     assert (n * 0).fixed == 0
     assert n + m == m + n != n + n
     assert n.within(1, 3) == n
+    assert Size.of(-5).within(0, 3).high == -5
     assert (sizes.minimum(n, m), sizes.minimum(m, n), sizes.maximum(n, m)) == (n, n, m)
     assert sizes.product([n, m]) == sizes.product([m, n])
     assert sizes.quotient(n * 6 + 1, 3) == n * 2
@@ -151,6 +153,35 @@ def test_a_chain_of_any_length_has_bounds():
     assert Intervals()[x] == INT32
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "bounds", "clamps"),
+    [
+        (0, 3, [4], []),
+        (0, 4, [4], ["Minimum"]),
+        (-1, 3, [4], ["Maximum"]),
+        (0, 1, [2], []),
+        (0, 3, [4, 9], []),
+        (0, 5, [4, 9], ["Minimum"]),
+        (0, 5, [1, 9], ["Minimum"]),
+    ],
+)
+def test_indices_are_clamped_only_on_a_side_where_they_can_leave_the_axis(
+    low, high, bounds, clamps
+):
+    graph = graph_from(between(low, high, "i32[2]"))
+    b, indices = Padder(graph), graph.outputs["y0"]
+    safe = b.graph({"y": b.in_range(indices, bounds)})
+    assert op_names(safe)[2:] == clamps
+    for index in (low, high):
+        got = mo.run(safe, {"x0": np.int32([index, index])})["y"]
+        assert got.tolist() == np.clip([index, index], 0, np.array(bounds) - 1).tolist()
+
+
+def wrapping_choice(b, n):
+    chosen = b.select(b(ops.Less(), n, 3), b.const(250, DType.u8), 3)
+    return b.convert(b.add(chosen, 10), DType.i64)
+
+
 def through_floats(function):
     return lambda b, n: b.convert(function(b, b.convert(n, DType.f32)), DType.i64)
 
@@ -192,6 +223,7 @@ def picked(length):
         (chosen(ops.NotEqual(), 10), 3),
         (chosen(ops.NotEqual(), 5), 20),
         (lambda b, n: b.sub(b.select(b(ops.Less(), n, 3), b.add(n, 2), b.add(n, 2)), n), 2),
+        (wrapping_choice, 255),
         (picked(32), 9),
         (picked(33), None),
         (lambda b, n: b.gather(b.vector(n, 4), b.minimum(n, 1)), None),

@@ -25,6 +25,7 @@ from tests.support.expressions import (
     lstm,
     pool,
     resize,
+    roi_features,
 )
 from tests.support.models import noise
 from vpu.blob import read
@@ -65,7 +66,7 @@ ARITHMETIC = [
     ((ops.Add(), X, SLOPES[None]), "Bias"),
     ((ops.Add(), X, SLOPES[None, None]), "Sum"),
     ((ops.Add(), "f32[1,3,1,1,2]", SLOPES.reshape(3, 1, 1, 1)), "Bias"),
-    ((ops.Add(), "f32[1,3,1,1,1,2]", SLOPES.reshape(3, 1, 1, 1, 1)), "Sum"),
+    *(((ops.Add(), "f32[3,3,3,3,3,3]", SLOPES.reshape(3, *[1] * n)), "Sum") for n in (2, 4)),
     ((ops.Add(), INTEGERS, 2), "Sum"),
     ((ops.Subtract(), X, SLOPES), "Bias"),
     ((ops.Subtract(), SLOPES, X), "Power Bias"),
@@ -151,6 +152,7 @@ MOVEMENTS = [
     (padded(X, [0, 3], [0, 0], "symmetric"), "Gather"),
     (padded(X, [0, 0], [0, 3], "symmetric"), "Gather"),
     (padded(X, [0, 5], [0, 0], "edge"), "Pad"),
+    ((ops.GatherElements(axis=1), X, [[2], [-3]]), "GatherElements"),
     ((ops.GatherND(), X, [1, -1]), "GatherND"),
     ((ops.OneHot(axis=0), INTEGERS, 3, 4096.0, -1.0), "OneHot"),
     ((ops.OneHot(axis=-1), INTEGERS, 3, 2048, -2048), "OneHot Convert"),
@@ -294,6 +296,28 @@ def test_the_scores_of_proposals_are_written_only_if_they_are_read(results):
     op = ops.Proposal4(pre_nms_topn=9, post_nms_topn=3, ratio=[1], scale=[1], **given)
     graph = graph_from((op, "f32[1,2,4,4]", "f32[1,4,4,4]", "f32[3]"), results)
     assert max(len(step.outputs) for step in lowered(graph).steps) == len(results)
+
+
+def test_the_scratch_for_features_goes_by_the_area_of_a_level():
+    op, regions, _ = roi_features(1)
+    levels = (f"f32[1,2,{sides}]" for sides in ("1,6", "6,1", "2,3"))
+    assert len({step_of((op, regions, x), "ROIFeatureExtractor").scratch.size for x in levels}) == 1
+
+
+@pytest.mark.parametrize(
+    ("limits", "stored"),
+    [([2], [2, 0, 0]), ([2**62, 0.5, -1e30], [3, 0.5, -FP16_MAX]), ([1, 0.25, 9.0], [1, 0.25, 9])],
+)
+def test_nms_always_gets_three_limits_that_the_chip_can_hold(limits, stored):
+    nms = ops.NonMaxSuppression(), "f32[1,3,4]", "f32[1,1,3]", *limits
+    operands = step_of(nms, "StaticShapeNMS").inputs[2:]
+    assert [limit.data.tolist() for limit in operands] == [[number] for number in stored]
+
+
+def test_the_count_of_nms_is_the_number_of_its_rows():
+    graph = graph_from((ops.NonMaxSuppression(), "f32[1,5,4]", "f32[1,1,5]", 2, 0.9, -1.0), [2])
+    blob = emit(run_passes(lowered(graph), PASSES, PROGRAM)).blob
+    assert vpu.Simulator(blob).run(inputs_for(graph))["y2"].tolist() == [2]
 
 
 def stages_with_scratch(blob, kind):

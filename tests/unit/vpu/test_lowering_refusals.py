@@ -188,6 +188,7 @@ def test_a_loop_is_refused_if_its_body_is():
     [
         ((ops.Relu(), (ops.Sin(), X)), "1 node"),
         ((ops.Cos(), (ops.Relu(), (ops.Sin(), X))), "2 nodes"),
+        ((ops.Gelu(approximation_mode="TANH"), (ops.Sin(), X)), "2 nodes"),
         ((ops.Add(), (ops.Sin(), SELECTION), "f32[1]"), "1 node"),
     ],
     ids=label,

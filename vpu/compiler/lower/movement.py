@@ -147,7 +147,6 @@ def gather_elements(b: Lowering, op: ops.GatherElements, node: Node) -> Tensor:
     x = b.get(node.inputs[0])
     axis = op.axis % x.rank
     indices = _indices(b, node.inputs[1], x.shape[axis])
-    x = b.crop(x, (0,) * x.rank, with_size(indices.shape, axis, x.shape[axis]))
     return b(stages.GatherElements(axis), x, indices, shape=indices.shape)
 
 
