@@ -19,7 +19,7 @@ def _per_axis(x: Value, vector: Value) -> tuple[Dim, ...]:
 
 def _margins(x: Value, vector: Value) -> tuple[Dim, ...]:
     margins = _per_axis(x, vector)
-    if any(size < 0 for size in filter(None, margins)):
+    if any((size or 0) < 0 for size in margins):
         raise InvalidOp(f"its pads or crops are {list(margins)}, and none may be negative")
     return margins
 
@@ -54,7 +54,7 @@ class Pad(Op, opset=1):
 
     def infer(self, x: Value, begin: Value, end: Value, fill: Value | None = None) -> TensorType:
         before, after = _per_axis(x, begin), _per_axis(x, end)
-        if type(self) is Pad and any(count and count < 0 for count in before + after):
+        if type(self) is Pad and any((count or 0) < 0 for count in before + after):
             raise InvalidOp("a count is negative, which needs version 12 of the op")
         if fill is not None:
             require_rank("the constant", fill, 0)

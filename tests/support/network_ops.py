@@ -124,6 +124,9 @@ def movements():
         op = ops.RegionYolo(coords=4, classes=3, num=2, mask=[0, 1], do_softmax=softmax)
         yield example(op, Drawn((2, 16, 3, 4)))
     yield example(ops.ReorgYolo(stride=[2, 2]), Drawn((2, 8, 4, 6)))
+    op = ops.RegionYolo(coords=4, classes=1, num=6, mask=[3], do_softmax=False)
+    yield example(op, Drawn((1, 6, 2, 3)))
+    yield example(op.replace(num=1, do_softmax=True, axis=-3, end_axis=-2), Drawn((1, 6, 2, 3)))
     yield example(ops.ShuffleChannels(group=2), IMAGE)
     yield example(ops.Roll(), IMAGE, [2, -3], [1, 3])
     yield example(ops.ScatterUpdate(), IMAGE, [[4, 1]], Drawn((2, 4, 1, 2, 7)), 2)
@@ -163,7 +166,7 @@ def elements():
 
 
 def products():
-    for a, b in (((2, 3, 4), (5, 3)), ((3,), (5, 3)), ((3, 4), (3,))):
+    for a, b in (((2, 3, 4), (5, 3)), ((3, 4), (2, 5, 3)), ((3,), (5, 3)), ((3, 4), (3,))):
         yield example(ops.MatMul(transpose_a=True, transpose_b=True), Drawn(a), Drawn(b))
     yield example(ops.Einsum(equation="...ij,...jk"), Drawn((2, 3, 4)), Drawn((2, 4, 5)))
     yield example(ops.ReduceL1(), SMALL, [1, -1])
@@ -180,15 +183,20 @@ def products():
     op = ops.MaxPool8(kernel=[2, 2], strides=[2, 2], dilations=[2, 3], rounding_type="ceil")
     yield example(op, Drawn((1, 2, 6, 7)))
     yield example(ops.AvgPool(kernel=[4, 5], strides=[1, 1], exclude_pad=False), SMALL)
+    op = ops.AvgPool(kernel=[4, 5], strides=[1, 1], exclude_pad=True, pads_begin=[1, 0])
+    yield example(op, SMALL)
+    yield example(ops.MaxPool8(kernel=[2], strides=[1]), np.float32([[[1, 1, 0, 2, 2]]]))
+    op = ops.ConvolutionBackpropData(strides=[2, 2], pads_begin=[1, 0], pads_end=[1, 2])
+    yield example(op, SMALL, Drawn((2, 1, 3, 3)), [7, 9])
     ignored = {"auto_pad": "valid", "pads_begin": [1, 1], "rounding_type": "ceil"}
     yield example(ops.AvgPool(kernel=[2, 2], strides=[2, 2], exclude_pad=False, **ignored), SMALL)
 
 
 def blocks():
     for mode in ("blocks_first", "depth_first"):
-        yield example(ops.DepthToSpace(block_size=2, mode=mode), Drawn((1, 16, 1, 2, 1)))
+        yield example(ops.DepthToSpace(block_size=2, mode=mode), Drawn((1, 24, 1, 2, 1)))
         yield example(ops.SpaceToDepth(block_size=3, mode=mode), Drawn((1, 2, 6)))
-    yield example(ops.SpaceToBatch(), SMALL, [1, 1, 2, 3], [0, 0, 2, 0], [0, 0, 0, 1])
+    yield example(ops.SpaceToBatch(), SMALL, [1, 2, 2, 3], [0, 0, 2, 0], [0, 0, 0, 1])
     yield example(ops.BatchToSpace(), Drawn((6, 2, 2)), [1, 2, 3], [0, 1, 0], [0, 0, 2])
     yield example(ops.Pad12(), SMALL, [0, -1, 1, 0], [0, 1, -3, 2], 7.0)
     yield example(ops.Pad12(pad_mode="edge"), SMALL, [0, 0, -2, 1], [0, 1, 1, -1])
@@ -235,6 +243,8 @@ def sequences():
     weights = Drawn((2, 8, 3)), Drawn((2, 8, 2)), Drawn((2, 8))
     op = ops.LSTMSequence(hidden_size=2, direction="bidirectional")
     yield example(op, x, state, state, lengths, *weights)
+    op = op.replace(activations=["sigmoid", "relu", "tanh"])
+    yield example(op, Drawn((2, 4, 3)), state, state, lengths + 1, *weights)
     weights = Drawn((1, 6, 3)), Drawn((1, 6, 2)), Drawn((1, 6))
     yield example(ops.GRUSequence(hidden_size=2), x, Drawn((2, 1, 2)), lengths, *weights)
 
@@ -286,6 +296,7 @@ def regions():
     yield example(op, Drawn((1, 1, 4, 5)), boxes, np.int32([0, 0, 0]))
     op = ops.ROIAlign9(pooled_h=2, pooled_w=1, aligned_mode="half_pixel_for_nn")
     yield example(op, SMALL, boxes, [0, 0, 0])
+    yield example(op.replace(sampling_ratio=1), SMALL, np.float32([[1, 1, 1, 3]]), [0])
     shares = np.float32([[0, -0.25, -0.25, 1.25, 1.25], [0, 0, 0, 1, 1], [0, 0.5, 0.25, 0.5, 1]])
     op = ops.ROIPooling(pooled_h=7, pooled_w=7, method="bilinear")
     yield example(op, Drawn((1, 1, 5, 9)), shares[1:])
@@ -307,6 +318,8 @@ def decoders():
         op = ops.CTCGreedyDecoderSeqLen(merge_repeated=merges)
         yield example(op, Drawn((2, 9, 3)), np.int32([9, 6]), np.int32(0))
     yield example(ops.CTCGreedyDecoderSeqLen(), Drawn((2, 9, 4)), np.int32([9, 6]))
+    mask = np.float32(np.arange(9)[:, None] < [4, 9])
+    yield example(ops.CTCGreedyDecoder(), Drawn((9, 2, 4)), mask)
 
 
 def refinements():
@@ -332,6 +345,10 @@ def refinements():
         yield example(ops.DetectionOutput(**given | more), deltas, scores, both)
     op = ops.DetectionOutput(share_location=False, **given)
     yield example(op, Drawn((2, 72)), scores, priors)
+    pixels = np.insert(corners.reshape(6, 4) * [40, 20, 40, 20], 0, 0, 1).ravel()
+    more = {"normalized": False, "input_width": 40, "input_height": 20}
+    op = ops.DetectionOutput(variance_encoded_in_target=True, **given | more)
+    yield example(op, Drawn((1, 24)), Drawn((1, 18), 0, 1), np.float32([[pixels]]))
     # The priors are apart, and some score exactly the threshold.
     apart = np.float32([[np.ravel([[x, 0, x + 1, 4] for x in (0, 2, 4)]) / 8, [0.1] * 12]])
     scores = np.float32([[0, 0.5, 0.25, 0, 0.125, 0.75, 0, 0.375, 0.0625]])
@@ -343,7 +360,7 @@ def refinements():
 def priors():
     sizes = [2, 3], [20, 36]
     for given in (
-        {"min_size": [8, 12], "max_size": [10, 30], "aspect_ratio": [2, 1, 0.5], "flip": True},
+        {"min_size": [8, 12], "max_size": [10, 30], "aspect_ratio": [2, 1, 0.5, 3], "flip": True},
         {"min_size": [18], "aspect_ratio": [3], "clip": True, "step": 9, "offset": 0.25},
         {"min_size": [0.2, 0.5], "aspect_ratio": [2], "scale_all_sizes": False, "step": 0.25},
         {"min_size": [0.2], "scale_all_sizes": False, "step": -1, "variance": [0.5]},
@@ -363,6 +380,12 @@ def detectron():
     for most in (3, 4, 6):
         op = ops.ExperimentalDetectronDetectionOutput(max_detections_per_image=most, **given)
         yield example(op, regions, Drawn((4, 12), -2, 2), scores, np.float32([[40, 40, 1]]))
+    # One region is flat and one scores exactly the threshold. The rest just fill the list.
+    apart = np.float32([[0, 0, 4, 0], [10, 0, 14, 1], [20, 0, 24, 4], [30, 0, 34, 4]])
+    scores = np.float32([[0, 0.9, 0], [0, 0.5, 0], [0, 0.25, 0], [0, 0, 0.75]])
+    for most in (2, 3):
+        op = op.replace(max_detections_per_image=most)
+        yield example(op, apart, np.zeros((4, 12), "f"), scores, np.float32([[40, 40, 1]]))
     corners = [(x, y) for y in (0, 6) for x in (0, 3, 12)]
     anchors = np.float32([[x, y, x + w, y + 7] for x, y in corners for w in (3, 9)])
     for deltas, least in ((Drawn((8, 2, 3), -0.5, 0.5), 3), (np.zeros((8, 2, 3), "f"), 4)):
@@ -373,7 +396,9 @@ def detectron():
     for given in ({}, {"flatten": False, "stride_x": 3, "stride_y": 5}):
         op = ops.ExperimentalDetectronPriorGridGenerator(**given)
         yield example(op, regions[:2], Drawn((1, 1, 2, 3)), Drawn((1, 1, 8, 9)))
-    sides = np.float32([[3, 5, 3 + side, 5 + side] for side in (9, 111, 112, 223, 224, 500)])
+    sides = np.float32(
+        [[3, 5, 3 + side, 5 + side] for side in (0, 0.5, 9, 111, 112, 223, 224, 500)]
+    )
     levels = [Drawn((1, 2, size, size)) for size in (16, 8, 4)]
     for aligned in (False, True):
         op = ops.ExperimentalDetectronROIFeatureExtractor(

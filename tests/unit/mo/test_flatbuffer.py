@@ -59,6 +59,11 @@ def test_the_member_of_a_union_shows_the_fields_that_we_do_not_know(kind, lid):
     assert decoded(builder, Uint8_5=kind, UOffsetTRelative_6=flap)["lid"] == lid
 
 
+def test_a_name_that_is_not_utf8_is_still_text():
+    builder = flatbuffers.Builder()
+    assert decoded(builder, UOffsetTRelative_2=builder.CreateString(b"a\xff"))["name"] == "a\ufffd"
+
+
 def test_many_tables_may_share_their_bytes():
     builder = flatbuffers.Builder()
     box = table(builder, UOffsetTRelative_3=builder.CreateNumpyVector(np.ones(999, np.uint8)))

@@ -9,7 +9,8 @@ from mo import ops
 from mo.builder import Builder
 from mo.errors import InternalError, InvalidOp, ModelError
 from mo.ir import DType, Graph, Origin, Provenance, TensorType
-from mo.ir.execute import fold
+from mo.ir.compute import compute
+from mo.ir.execute import execute, fold
 from mo.ir.shapes import broadcast
 from mo.ir.text import from_text, to_text
 from mo.ir.verify import verify
@@ -246,3 +247,37 @@ def test_a_forced_shape_must_be_filled():
         Builder().const([1, 2], shape=[3])
     with pytest.raises(InvalidOp, match="does not fit in f32"):
         Builder().const(4e38, DType.f32)
+
+
+@pytest.mark.parametrize(
+    ("mask", "choice", "result"),
+    [((2, 1), (1, 3), (2, 3)), ((2, 3), (2, None), (2, 3)), ((1, 2, 1), (4, 1, 1), (4, 2, 1))],
+)
+def test_a_select_broadcasts_as_numpy_does(mask, choice, result):
+    b, x = start(*choice)
+    y = b.select(b.const(np.ones(mask, bool)), x, 0)
+    given = np.ones([size or 1 for size in choice])
+    assert mo.run(b.graph({"y": y}), {"x": given})["y"].shape == result
+
+
+def test_only_products_that_lead_to_a_possible_tie_run_in_float64():
+    b, x = start(2, 2)
+    tied, alone = b.matmul(x, x), b.matmul(x, x)
+    doubled = b.add(tied, tied)
+    outputs = {"tie": b(ops.Equal(), doubled, x), "threshold": b(ops.Less(), alone, 0.5)}
+    wide = []
+
+    def step(node, operands):
+        wide.extend(node.outputs if any(array.dtype == float for array in operands) else ())
+        return compute(node, operands)
+
+    execute(b.graph(outputs), {"x": np.ones((2, 2), "f")}, step)
+    assert wide == [tied]
+
+
+def test_what_must_be_constant_is_named_as_in_the_model():
+    b, x = start(dtype=DType.i64)
+    axis = b(ops.Abs(), x)
+    axis.names = ["chosen"]
+    with pytest.raises(ModelError, match='"chosen" must be a constant'):
+        b(ops.Gather(), [1.0], 0, axis)

@@ -9,12 +9,14 @@ import pytest
 import mo
 from mo import ops
 from mo.back.compress import compress_to_fp16
+from mo.back.standard_ops import with_standard_ops
 from mo.builder import Builder
 from mo.console import Notice
 from mo.front import control
 from mo.ir import DType, TensorType
 from mo.ir.packing import pack, packed_size, unpack
-from tests.support.models import graph_of
+from tests.support.models import graph_of, op_names
+from tests.support.network_ops import Drawn, example
 
 pytestmark = pytest.mark.filterwarnings("error::mo.console.Notice")
 
@@ -50,13 +52,37 @@ def test_a_name_that_xml_cannot_hold_is_refused(written):
         written(RELU.with_outputs({"y\0": RELU.outputs["y"]}))
 
 
-def test_only_ir_10_is_padded_for_old_readers(written, tmp_path):
-    b = Builder()
-    graph = b.graph({"y": b.const([])})
+def test_only_ir_10_is_padded_for_old_readers(written, tmp_path, capsys):
     for version, weights in ((10, b"\0"), (11, b"")):
-        written(graph, version)
+        written(graph_of(lambda b, x: x, ()), version)
         assert (tmp_path / "m.bin").read_bytes() == weights
-        assert ((tmp_path / "m.xml").stat().st_size >= 512) or version == 11
+        assert ((tmp_path / "m.xml").stat().st_size >= 512) == (version == 10)
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("power", "layers"), [(1, []), (2, ["Pow"]), (0.5, ["Sqrt"]), (-0.5, ["Sqrt", "Divide"])]
+)
+def test_our_power_is_spelled_out_in_all_but_the_text_form(power, layers, tmp_path):
+    graph = graph_of(lambda b, x: b(ops.Power(power=power, scale=2), x), ())
+    standard = with_standard_ops(graph)
+    assert op_names(standard) == ["Multiply", *layers]
+    assert mo.run(standard, {"x": 2})["y"] == 4**power
+    mo.save_model(graph, tmp_path / "m.txt")
+    assert "= Power(" in (tmp_path / "m.txt").read_text()
+
+
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_no_slice_both_adds_and_drops_axes(is_constant):
+    op = ops.StridedSlice(
+        new_axis_mask=[1, 0, 1, 1], shrink_axis_mask=[0, 1], ellipsis_mask=[0, 0, 1]
+    )
+    begin = [0, 1, 0, 0, 2] if is_constant else np.array([0, 1, 0, 0, 2])
+    graph, inputs = example(op, Drawn((2, 3, 5)), begin, [0, 2, 0, 0, 4]).build()
+    standard = with_standard_ops(graph)
+    assert op_names(standard)[-2:] == ["StridedSlice", "Unsqueeze"]
+    expected = inputs["x0"][None, 1, ..., None, 2:4]
+    np.testing.assert_array_equal(mo.run(standard, inputs)["y0"], expected, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -196,3 +222,7 @@ def test_a_constant_becomes_fp16_only_where_that_is_harmless(reader, weights, ou
 def test_a_constant_that_is_an_output_stays_exact():
     b = Builder()
     assert compress_to_fp16(b.graph({"y": b.const([0.1, 0.2])})).outputs["y"].op.value.itemsize == 4
+
+
+def test_any_byte_but_zero_is_true():
+    assert unpack(memoryview(b"\0\2"), DType.boolean, (2,)).tobytes() == b"\0\1"

@@ -78,3 +78,18 @@ def test_a_file_that_grows_while_it_is_read_is_refused(tmp_path, monkeypatch):
     )
     with pytest.raises(ModelError, match="another program is changing this file"):
         map_file(tmp_path / "m")
+
+
+@pytest.mark.skipif(not hasattr(mmap, "MADV_DONTNEED"), reason="pages cannot be released")
+@pytest.mark.parametrize(("size", "released"), [(1 << 12, 0), (1 << 20, 1)])
+def test_only_a_large_view_of_a_mapping_is_worth_a_release(tmp_path, size, released):
+    class Watched(mmap.mmap):
+        def madvise(self, advice):
+            advised.append(advice)
+
+    advised = []
+    (tmp_path / "w").write_bytes(bytes(size))
+    with open(tmp_path / "w", "rb") as file:
+        mapping = Watched(file.fileno(), 0, access=mmap.ACCESS_READ)
+    release(np.frombuffer(memoryview(mapping)[4:], np.float32)[1:])
+    assert advised == [mmap.MADV_DONTNEED] * released

@@ -1,3 +1,5 @@
+import argparse
+import functools
 import resource
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import pytest
 
 import mo.save
 from mo.cli import main
+from mo.options import Options, add_model_arguments, model_keywords
 from tests.support.models import noise, onnx_model
 
 ROOT = Path(__file__).parents[3]
@@ -171,3 +174,17 @@ def test_a_flag_is_not_guessed_from_its_start(model, capsys):
 def test_a_wrong_call_names_its_cause(given, options, cause):
     with pytest.raises(mo.ModelError, match=cause):
         mo.convert_model(given, **options)
+
+
+@pytest.mark.parametrize("name", sorted(set(Options._fields) - {"input_model"}))
+def test_every_keyword_is_a_flag_in_both_spellings(name):
+    value = [] if Options._field_defaults[name] is False else ["1"]
+    for flag in (name, name.replace("_", "-")):
+        assert list(model_keywords(model_parser().parse_args([f"--{flag}", *value]))) == [name]
+
+
+@functools.cache
+def model_parser():
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    add_model_arguments(parser)
+    return parser

@@ -35,6 +35,7 @@ TAPS = SMALL, Drawn((1, 2, 4, 5)), Drawn((3, 2, 1, 1))
 WIDE = {"pads_begin": [2, 1], "pads_end": [0, 3]}
 BYTES = Drawn((1, 2, 4, 5), -99, 99, 1, "i1")
 NO_AXES = np.zeros(0, np.int64)
+TRANSPOSED = ops.ConvolutionBackpropData(strides=[2, 1])
 
 #: Forms that OpenVINO does not run, or that only the export treats apart.
 EXPORTED = [
@@ -43,7 +44,7 @@ EXPORTED = [
     example(pool(ops.MaxPool, 2, 1, **WIDE), SMALL),
     example(mean(2, 1, **WIDE), SMALL),
     example(mean(2, 1, exclude_pad=True, **WIDE), SMALL),
-    example(ops.ConvolutionBackpropData(strides=[2, 1]), SMALL, Drawn((2, 1, 2, 2)), [9, 7]),
+    example(TRANSPOSED, SMALL, Drawn((2, 1, 2, 2)), [9, 7]),
     example(ops.PRelu(), INTEGERS, np.int32([3])),
     example(ops.PRelu(), QUARTERS, [0.25]),
     example(ops.Round(), INTEGERS),
@@ -63,6 +64,17 @@ EXPORTED = [
     example(ops.DFT(), Drawn((3, 4, 2)), [0, 1], [1, -1]),
     example(ops.NonMaxSuppression(), *BOXES, 3),
     example(ops.NonMaxSuppression(box_encoding="center"), *BOXES, 9, 1.5),
+    example(ops.NonMaxSuppression(box_encoding="center"), *BOXES, 9, 0.1, -1.0),
+    example(ops.Pad(pad_mode="symmetric"), Drawn((2,)), [7], [9]),
+    example(ops.VariadicSplit(), QUARTERS, 1, np.int32([0, -1, 1])),
+    example(ops.ReduceSum(), QUARTERS, np.int32([-1])),
+    example(ops.Unique(), Drawn((3, 2), 0, 1, 1), 1),
+    example(ops.LRN(alpha=0.5, beta=0.75, bias=1, size=3), Drawn((1, 6, 2, 2)), [2]),
+    example(ops.GroupConvolution(strides=[1]), Drawn((1, 2, 3)), [[[[1.0]]] * 3, [[[2.0]]] * 3]),
+    example(pool(ops.MaxPool8, 2, 3, "ceil", dilations=[3, 3]), Drawn((1, 1, 5, 5))),
+    example(TRANSPOSED.replace(auto_pad="valid", pads_begin=[1, 1]), SMALL, Drawn((2, 1, 2, 2))),
+    example(ops.ROIAlign(**BINS), SMALL, REGION, [0]),
+    resized([4, 7], x=Drawn((4, 5))),
     example(
         ops.ROIAlign9(**BINS, aligned_mode="half_pixel", spatial_scale=0.5), SMALL, REGION, [0]
     ),
@@ -77,6 +89,7 @@ WITH_OPEN_SIZES = [
     example(pool(ops.MaxPool, 3, 2, "ceil", pads_end=[1, 1]), SMALL),
     example(pool(ops.MaxPool, 2, 3), SMALL),
     example(mean(3, 2, "ceil"), SMALL),
+    example(ops.Convolution(strides=[2, 2], auto_pad="same_upper"), SMALL, Drawn((1, 2, 2, 2))),
     example(mean(3, 2, auto_pad="same_lower"), SMALL),
     resized(scales=[0.75, 1.0], nearest_mode="simple"),
     resized(scales=[1.0, 1.75], nearest_mode="simple"),
@@ -230,3 +243,25 @@ def test_the_second_file_holds_only_large_tensors_each_on_a_page_of_its_own(tmp_
     tensors = onnx.load(tmp_path / "model.onnx", load_external_data=False).graph.initializer
     places = [[entry.value for entry in tensor.external_data[1:]] for tensor in tensors]
     assert places == [[], ["0", "1024"], ["4096", "1025"]]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "u8", "f2"])
+def test_types_that_onnxs_arithmetic_lacks_are_widened(dtype):
+    b = Builder()
+    inputs = {"x": np.array([[1, 2], [3, 7]], dtype)}
+    x = b.parameter("x", TensorType.of(inputs["x"]))
+    results = [b.matmul(x, x), b(ops.CumSum(), x, 0), b.reduce(ops.ReduceSum, x, [0])]
+    results += [b.select(b(ops.Less(), x, 3), x, 9), b.maximum(x, 2), b(ops.Mod(), x, 2)]
+    if dtype != "f2":
+        results.append(b(ops.BitwiseRightShift(), b(ops.BitwiseNot(), x), x))
+    assert_exported(b.graph({f"y{index}": y for index, y in enumerate(results)}), inputs)
+
+
+def test_weights_inside_a_body_count_towards_the_size(monkeypatch):
+    monkeypatch.setattr(writer, "_MOST_INLINE", 23)
+    b = Builder()
+    flag = b.parameter("flag", TensorType(DType.boolean, ()))
+    x = b.parameter("x", TensorType.of(X))
+    (y,) = control.branch(b, flag, [x], lambda values: [b.add(values[0], X)], lambda values: values)
+    with pytest.raises(Unsupported, match="do not fit"):
+        to_bytes(b.graph({"y": y}))

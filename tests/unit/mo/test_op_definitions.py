@@ -145,6 +145,8 @@ def result(op, *operands):
 
 NONE = np.zeros(0, np.int64)
 EMPTY = np.zeros((2, 0), np.float32)
+ONE_BOX = np.float32([[[0, 0, 1, 1]]]), np.float32([[[1]]])
+ONE_BIN = {"pooled_h": 1, "pooled_w": 1, "aligned_mode": "half_pixel"}
 
 
 @pytest.mark.parametrize(
@@ -163,6 +165,14 @@ EMPTY = np.zeros((2, 0), np.float32)
         (ops.Pad(), [np.array(3, "f"), NONE, NONE], 3),
         (ops.NonZero(), [np.array(3, "f")], [[0]]),
         (ops.TopK(axis=0), [np.float32([1, 2]), 0], []),
+        (ops.NonMaxSuppression(), [*ONE_BOX, 0], []),
+        (ops.NonMaxSuppression(), [*ONE_BOX, -1, 0.5, 0.0, 0.5], []),
+        (
+            ops.ROIAlign9(**ONE_BIN),
+            [Drawn((1, 1, 4, 4)), np.float32([[1, 1, 1, 3]]), [0]],
+            [[[[0]]]],
+        ),
+        (ops.StridedSlice(begin_mask=[1], shrink_axis_mask=[1]), [np.float32([5, 6]), [1], [2]], 5),
         (ops.TopK(axis=1), [EMPTY, 1], [[], []]),
         (ops.Range(output_type=DType.i32), [5, 2, 1], []),
         (ops.Range(output_type=DType.f32), [5.0, 2.0, 1.0], []),
@@ -177,6 +187,7 @@ EMPTY = np.zeros((2, 0), np.float32)
     ],
     ids=lambda x: type(x).__name__,
 )
+@pytest.mark.filterwarnings("error")
 def test_a_corner_of_an_ops_definition(op, operands, expected):
     assert result(op, *operands) == expected
 

@@ -229,7 +229,7 @@ def test_where_an_image_lies_in_its_input(size, resize, place):
 @pytest.mark.parametrize(
     ("values", "greys"),
     [
-        ([0, 2, 255], [0, 2, 255]),
+        ([9, 20, 255], [9, 20, 255]),
         ([0, 2, 9], [0, 2, 9]),
         ([0, 0.2, 1], [0, 51, 255]),
         ([-1, 0, 4], [0, 51, 255]),
@@ -283,3 +283,13 @@ def test_raw_floats_settle_one_free_size(tmp_path):
 def test_samples_in_memory_are_dicts(data, cause):
     with pytest.raises(ModelError, match=cause):
         sample_loaders(data, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "loaded"),
+    [("d.pgm", "u2", "u2"), ("d.tif", "u2", "u2"), ("d.tif", "i4", "i4")],
+)
+def test_a_deep_image_is_loaded_in_its_own_type(tmp_path, name, stored, loaded):
+    pixels = load_image(saved(tmp_path / name, np.array([[1, 65535]], stored)))
+    assert (pixels.dtype, pixels.ravel().tolist()) == (loaded, [1, 65535])
+    assert load_image(saved(tmp_path / "p.png", COLOURS)).shape == COLOURS.shape

@@ -140,3 +140,14 @@ def test_a_tensor_file_is_measured_unpacked(name, tmp_path, monkeypatch):
     monkeypatch.setattr(tensors, "MAX_BYTES", tensors.MAX_BYTES - 1)
     with pytest.raises(ModelError, match="the limit is"):
         read(tmp_path / name)
+
+
+def test_a_tensor_inside_a_body_is_held_to_the_limit_too():
+    body = graph_of(
+        lambda b, x: b.reduce(ops.ReduceLogicalOr, b.broadcast(x, [7]), [0]), (), DType.boolean
+    )
+    graph = graph_of(
+        lambda b, x: b(ops.If(then_body=body, else_body=body), x, x), (), DType.boolean
+    )
+    with pytest.raises(ModelError, match="too large for a test"):
+        refuse_oversized(graph, 6, "a test")

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from mo.errors import ModelError
-from mo.formats.samples import read_sample
+from mo.formats.samples import read_sample, sample_loaders
 from mo.formats.tensors import Wanted, conform, read_npz, write_npz
 
 X = {"x": Wanted(np.float32, (None, 2))}
@@ -53,7 +53,7 @@ def test_wrong_inputs_name_their_cause(arrays, cause):
 
 def test_nothing_is_unpickled(tmp_path):
     np.save(tmp_path / "x.npy", {"x": 1})
-    with pytest.raises(ModelError, match="pickled"):
+    with pytest.raises(ModelError, match="holds pickled objects"):
         read_sample(tmp_path / "x.npy", X)
 
 
@@ -121,3 +121,8 @@ def test_an_onnx_tensor_must_hold_its_own_data(tmp_path, fields, cause):
     onnx.save_tensor(onnx.TensorProto(data_type=1, **fields), tmp_path / "x.pb")
     with pytest.raises(ModelError, match=cause):
         read_sample(tmp_path / "x.pb", X)
+
+
+def test_an_input_may_itself_be_called_like_a_key():
+    (load,) = sample_loaders({"in:0": 1}, {"in:0": Wanted(int, ())}).values()
+    assert load().inputs == {"in:0": 1}
