@@ -46,7 +46,7 @@ def matmul(a: Array, b: Array, silicon: Silicon) -> Array:
     if a.shape[-1] != b.shape[-2]:
         raise ValueError(f"matrices of shapes {a.shape} and {b.shape} cannot be multiplied")
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    a, b = (np.broadcast_to(x.astype(np.float32, copy=False), batch + x.shape[-2:]) for x in (a, b))
+    a, b = (np.broadcast_to(np.asarray(x, np.float32), batch + x.shape[-2:]) for x in (a, b))
     product = np.empty((*batch, a.shape[-2], b.shape[-1]), np.float32)
     for index in np.ndindex(batch):
         loops.matmul_in_fp16(a[index], b[index], product[index], silicon.saturate)

@@ -121,6 +121,10 @@ class Operand:
         """Load with just these axes in this order, adding or dropping axes of size 1."""
         return self._arranged(self.load(), letters)
 
+    def load_rows(self, width: int) -> Array:
+        """Load as a table, such as one of boxes, whatever the rank is."""
+        return self.load().reshape(-1, width)
+
     def raw_as(self, letters: str) -> Array:
         return self._arranged(self.raw, letters)
 
@@ -157,7 +161,7 @@ class Operand:
             self.unrounded = values.copy()
         values = values.transpose(self._to_stored)
         if self.dtype is DataType.FP16:
-            to_fp16(values.astype(np.float32, copy=False), stored, self.silicon)
+            to_fp16(np.asarray(values, np.float32), stored, self.silicon)
         elif values.dtype.kind == "f" and self.dtype is not DataType.FP32:
             limits = np.iinfo(stored.dtype)
             stored[...] = np.nan_to_num(values.astype(np.float64)).clip(limits.min, limits.max)

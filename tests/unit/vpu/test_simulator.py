@@ -298,7 +298,7 @@ def test_no_run_sees_the_integers_that_the_run_before_it_left(reader):
     counted = dataclasses.replace(found, dims_address=made.scratch((2,), S32).address)
     made.add(movement.NonZero(), made.input((2,)), counted, made.scratch((2,), S32))
     if reader == "gather":
-        made.add(movement.Gather(0), found, made.output((1, 1), S32), made.constant([1], S32))
+        made.add(movement.Gather(0), found, made.output((1, 1)), made.constant([1], S32))
     if reader == "dims":
         x, y = (made.constant([[1]]), made.output((1, 1)))
         x, y = (dataclasses.replace(buffer, dims_address=found.address) for buffer in (x, y))
@@ -354,3 +354,10 @@ def test_a_trace_has_the_variable_inputs_and_what_each_result_was_before_roundin
 def test_only_halves_can_underflow():
     assert Statistics.of(np.float16([2**-14, 2**-15])).underflow == 1
     assert Statistics.of(np.int32([2**24 + 1, 0])) == (0, 2**24 + 1, 0, 0, 0)
+
+
+def test_a_scale_keeps_the_sign_of_zero():
+    assert np.signbit(run(one_stage(activation.Power(scale=2), (2,)), [-0.0, 0.0])).tolist() == [
+        1,
+        0,
+    ]

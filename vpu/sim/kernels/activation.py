@@ -57,7 +57,7 @@ def _erf_table(scale: float) -> Array:
 def _erf(x: Array, scale: float = 1.0) -> Array:
     """erf(scale * x). numpy has none, but x can take only 65,536 values."""
     halves = np.empty_like(x, np.float16)
-    loops.narrow(x.astype(np.float32, copy=False), halves)
+    loops.narrow(np.asarray(x, np.float32), halves)
     values: Array = _erf_table(scale)[halves.view(np.uint16)]
     return values
 
@@ -104,7 +104,7 @@ def _table(stage: Stage, parameters: bytes, silicon: Silicon) -> bytes:
     """What the stage stores for each FP16 input. The parameters' bytes tell 0 from -0."""
     x = loops.float_of_each_half()
     y = _FUNCTIONS[type(stage)](stage, flushed(x) if silicon.flush_subnormals else x)
-    to_fp16(y.astype(np.float32, copy=False), halves := np.empty(x.shape, np.float16), silicon)
+    to_fp16(np.asarray(y, np.float32), halves := np.empty(x.shape, np.float16), silicon)
     return halves.tobytes()
 
 

@@ -145,7 +145,7 @@ def detectron_output(
     y_classes: Operand,
     y_scores: Operand,
 ) -> None:
-    regions = rois.load().reshape(-1, 1, 4)
+    regions = rois.load_rows(4)[:, None]
     weights = np.array(stage.delta_weights, np.float32)
     shifts = deltas.load().reshape(len(regions), stage.classes, 4) / weights
     boxes = geometry.shifted(regions, shifts, 1, stage.max_log_size)

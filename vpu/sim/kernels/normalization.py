@@ -17,9 +17,9 @@ _SHORT = 64
 def softmax(values: Array, axis: int) -> Array:
     # numpy is slow to reduce short rows, so a short axis goes first in memory.
     rows = np.moveaxis(values, axis, 0).copy("C" if values.shape[axis] < _SHORT else "K")
-    rows -= rows.max(0, keepdims=True, initial=-np.inf)
+    rows -= rows.max(0, initial=-np.inf)
     np.exp(rows, out=rows)
-    rows /= rows.sum(0, keepdims=True)
+    rows /= rows.sum(0)
     return np.moveaxis(rows, 0, axis)
 
 
@@ -86,7 +86,8 @@ def top_k(stage: stages.TopK, x: Operand, k: Operand, *outputs: Operand) -> None
     """Of equal values the first wins. What the device does with ties is not known."""
     values, axis, count = x.load(), x.axis(stage.axis), int(k.load_integers().flat[0])
     require(0 <= count <= values.shape[axis], f"k is {count}, for {values.shape[axis]} elements")
-    keys = values.astype(np.float64) * (-1 if stage.mode == stages.TopKMode.MAX else 1)
+    keys = values.astype(np.float64)
+    keys = -keys if stage.mode == stages.TopKMode.MAX else keys
     keys[np.isnan(keys)] = -np.inf  # so that a NaN reaches the output
     indices = np.argsort(keys, axis, kind="stable").take(range(count), axis)
     if stage.sort == stages.TopKSort.INDEX:

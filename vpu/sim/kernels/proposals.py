@@ -113,7 +113,7 @@ def detectron_proposals(
 
 @kernel(stages.ExpTopKROIs)
 def top_rois(stage: stages.ExpTopKROIs, rois: Operand, scores: Operand, y: Operand) -> None:
-    store_rows(y, rois.load().reshape(-1, 4)[best_first(scores.load().ravel(), stage.count)])
+    store_rows(y, rois.load_rows(4)[best_first(scores.load().ravel(), stage.count)])
 
 
 @kernel(stages.ExpPriorGridGenerator)
@@ -126,7 +126,7 @@ def prior_grid(
 ) -> None:
     map_height, map_width = features.extents("HW")
     rows, columns = stage.grid_height or map_height, stage.grid_width or map_width
-    shapes = priors.load().reshape(-1, 4)
+    shapes = priors.load_rows(4)
     fits = min(rows, columns) > 0 and rows * columns * shapes.size <= math.prod(y.shape)
     require(fits, f"a grid of {rows} by {columns} does not fit y")
     height, width = image.extents("HW")

@@ -60,7 +60,7 @@ def _sampled(image: Array, ys: Array, xs: Array, margin: int) -> Array:
 
 @kernel(stages.ROIPooling)
 def roi_pooling(stage: stages.ROIPooling, x: Operand, y: Operand, rois: Operand) -> None:
-    images, rows = x.load_as("NCHW"), rois.load().reshape(-1, 5)
+    images, rows = x.load_as("NCHW"), rois.load_rows(5)
     _, channels, height, width = images.shape
     result = _result(y, len(rows), channels, stage.height, stage.width)
     for image, box, pooled in _regions(images, rows, result):
@@ -95,7 +95,7 @@ def _whole_bins(first: int, last: int, count: int, limit: int) -> list[slice]:
 def position_sensitive_pooling(
     stage: stages.PSROIPooling, x: Operand, y: Operand, rois: Operand
 ) -> None:
-    images, rows, size = x.load_as("NCHW"), rois.load().reshape(-1, 5), stage.group_size
+    images, rows, size = x.load_as("NCHW"), rois.load_rows(5), stage.group_size
     height, width = images.shape[2:]
     result = _result(y, len(rows), stage.output_channels, size, size)
     for image, box, pooled in _regions(images, rows, result):
@@ -131,7 +131,7 @@ def roi_align(stage: stages.ROIAlign, x: Operand, *rest: Operand) -> None:
         return
     rois, image_indices, y = rest
     images = x.load_as("NCHW")
-    boxes = rois.load().reshape(-1, 4) * stage.spatial_scale
+    boxes = rois.load_rows(4) * stage.spatial_scale
     rows = np.column_stack([image_indices.load().astype(np.float32).ravel(), boxes])
     result = _result(y, len(rows), images.shape[1], stage.height, stage.width)
     for image, box, pooled in _regions(images, rows, result):
@@ -148,7 +148,7 @@ def roi_features(stage: stages.ROIFeatureExtractor, rois: Operand, *rest: Operan
     require(0 < stage.levels <= len(stage.pyramid_scales), f"levels is {stage.levels}")
     require(min(stage.pyramid_scales[: stage.levels]) > 0, "pyramid_scales must be positive")
     maps = [level.load_as("CHW") for level in rest[: stage.levels]]
-    y, boxes = rest[stage.levels], rois.load().reshape(-1, 4)
+    y, boxes = rest[stage.levels], rois.load_rows(4)
     result = _result(y, len(boxes), len(maps[0]), stage.height, stage.width)
     for box, pooled in zip(boxes, result, strict=True):
         area = geometry.sizes(box).prod()
