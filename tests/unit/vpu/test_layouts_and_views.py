@@ -274,7 +274,7 @@ def test_the_nce_never_writes_where_the_padding_of_its_rows_is_in_use(way, width
 
 def read_twice(stage):
     def body(out, x):
-        part = out(Sum(), x)
+        part = out(stage, x)
         return [out(stage, part), beside(out, part, x, 2)]
 
     return body
@@ -294,7 +294,7 @@ def narrow(out, x, writer=None):
     [
         (lambda out, x: beside(out, narrow(out, x, NCE), x, 1), "NCE Sum Sum"),
         (read_twice(Sum()), "Sum Sum Sum Sum"),
-        (read_twice(Tanh()), "Sum Copy Tanh Sum Sum"),
+        (read_twice(Tanh()), "Tanh Copy Tanh Sum Sum"),
         (lambda out, x: out(Reshape(), out(Sum(), x)), "Sum"),
         (output_and_operand, "Sum Copy Relu"),
         (lambda out, x: out(NCE, x), "NCE Copy"),
