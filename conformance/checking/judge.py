@@ -137,6 +137,8 @@ class Judge:
         if noise.explains(self.comparator, run.comparison, run.inputs, test):
             explained = result._replace(ties=None, excess=None, is_mismatch=False)
             return explained._replace(verdict=Verdict.WARN, reason=REASON)
+        if result.is_examined and not result.excess:  # or it could yet be excused as rounding
+            return result._replace(excess=run.comparison.excess())
         return result
 
     def _examined(self, run: Run, result: Result) -> Result:

@@ -97,6 +97,11 @@ def test_only_the_first_samples_are_searched_for_cured_faults():
     assert len(avoided(SCALED, 1024.0, samples(*[[100, 200]] * 9))) == 8
 
 
+def test_a_cured_node_is_reported_once():
+    report = checked(untyped(SCALED, (2,), c=1024.0), input_range=(100, 200))
+    assert [node for _, node in warnings_of(report)] == ["a_node"]
+
+
 def test_a_cure_counts_if_the_model_as_written_is_over_2_percent_off():
     (caution,) = avoided(SHIFTED, 1024.0, samples([25, 12.5], [24, 12.5]))
     sample = caution.culprit.sample

@@ -14,9 +14,11 @@ from tests.support.checking import (
     ROUGH,
     as_written,
     blob_of,
+    checked,
     count_as_large,
     counted,
     result_of,
+    samples,
     setup_of,
     stepped,
 )
@@ -223,6 +225,12 @@ def test_a_near_tie_excuses_only_itself(c, outputs, verdict):
     assert judge.judged(run_of(judge, y=[0], **outputs)).verdict == verdict
 
 
+def test_one_near_tie_among_many_labels_is_still_a_warning():
+    judge = judge_of(*as_written("y = ArgMax<axis=1>(x)", [[8, 8.0001]] + [[0, 1]] * 199))
+    result = judge.judged(run_of(judge, y=[[0]] + [[1]] * 199))
+    assert (result.verdict, result.ties.node) == ("warn", "y_node")
+
+
 @pytest.fixture(scope="module")
 def judges():
     made = as_written(PAIR, [1, 2], "y z")
@@ -308,3 +316,12 @@ def test_rounding_may_be_1_percent_of_a_part_s_size_on_other_data(
         result_of(0.5, **parts(("y", "", 0.5, 2)) | quiet),
     ]
     assert [result.verdict for result in chip.finish().results] == ["pass", verdict]
+
+
+@pytest.mark.parametrize(("floor", "passes"), [(0, True), (0.06, False)])
+def test_a_quantised_model_that_is_wrong_only_on_quiet_data_is_not_excused(floor, passes):
+    def floored(b, x):
+        return b.maximum(*b.inline(stepped((2,)), [x]), floor)
+
+    blob = vpu.compile_model(graph_of(floored, (2,)))
+    assert checked(stepped((2,)), samples([8, 4], [0, 0]), blob=blob).passed == passes

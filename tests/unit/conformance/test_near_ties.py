@@ -111,6 +111,11 @@ def test_a_value_close_to_a_whole_number_may_be_floored_either_way():
     assert NearTies(graph, inputs, "vpu").of(comparison).culprit.op == "Floor"
 
 
+def test_nothing_moves_after_the_last_decision():
+    body = "f = Floor(x) y = Concat<axis=0>(f, f, f, f)"
+    assert set(np.ravel(variants(*as_written(body, [7.5])))) == {7}
+
+
 def test_equal_zeros_stay_zeros():
     assert np.abs(variants(*as_written(f"w = Abs(x) {PEAKS}", [0, 0]))).max() < 1e-20
 
