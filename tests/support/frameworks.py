@@ -156,17 +156,19 @@ def write_tf(model, folder):
     return folder / "m.pb"
 
 
+_BLOCKS = {"ConvolutionDepthwise": "convolution", "Normalize": "norm", "LSTM": "recurrent"}
+_BLOCKS |= {"CTCGreedyDecoder": "ctc_decoder"}
+
+
 def write_caffe(model, folder):
-    """Constants are blobs. The block is named after the type, as Caffe's own are."""
-    blocks = {"Deconvolution": "convolution", "Normalize": "norm", "LSTM": "recurrent"}
-    blocks["CTCGreedyDecoder"] = "ctc_decoder"
+    """Constants are the layer's blobs, and attributes the fields of its own block."""
     layers, blobs = [], {}
     for name, (node, reads) in model.nodes.items():
         stored = [model.tensors[n] for n, _ in reads if n in model.tensors.keys() - model.inputs]
         blobs[name] = [tensor.array for tensor in stored]
         bottoms = [f"{n}_{p}" if p else n for n, p in reads[: len(reads) - len(stored)]]
         tops = [f"{name}_{port}" if port else name for port in range(node.outputs)]
-        block = {f"{blocks.get(node.op, node.op.lower())}_param": node.attributes}
+        block = {f"{_BLOCKS.get(node.op, node.op.lower())}_param": node.attributes}
         layers.append({"name": name, "type": node.op, "bottom": bottoms, "top": tops, **block})
     shapes = [{"dim": array.shape} for array in model.inputs.values()]
     net = {"input": list(model.inputs), "input_shape": shapes, "layer": layers}

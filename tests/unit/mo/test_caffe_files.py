@@ -105,6 +105,7 @@ def one_layer(convert, kind, block, x):
         ("Power", "power_param { scale: 2.f shift: -1e0F }", [1, 3, 5, 7]),
         ("Reduction", "reduction_param { operation: 3 }", [30]),
         ("Tile", "tile_param { tiles: 010 }", [1, 2, 3, 4] * 8),
+        ("Power", "power_param { scale: -0x2, shift: 1 }", [-1, -3, -5, -7]),
     ],
 )
 def test_every_way_that_protobuf_has_to_write_a_value(convert, kind, block, expected):
@@ -268,3 +269,8 @@ def test_a_data_layers_own_preprocessing_is_not_applied_and_says_so(convert):
 def test_an_input_layer_has_no_other_fields(convert, fields):
     with pytest.raises(mo.ModelError, match='"odd" is not a field of the input layer "in"'):
         convert(INPUT.format(*fields) + BODY)
+
+
+def test_input_proto_alone_finds_the_weights(convert, tmp_path):
+    convert(NET)
+    assert result(mo.convert_model(input_proto=tmp_path / "réseau.PROTOTXT")) == {"fc": [[16, 0]]}

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error::mo.console.Notice")
 
 X, IMAGE = np.float32([[3, 9, 1], [7, 2, 8]]), counting(1, 2, 4, 6)
 PAIR, CELL = np.float32([2, 3]), counting(1, 1, 1, 1)
+BATCH, LOWEST = counting(2, 1, 2, 2), float(np.finfo(np.float32).min)
 
 
 @pytest.fixture
@@ -44,6 +45,7 @@ MEANINGS = [
     (Node("ArgMax", X, axis=1, out_max_val=True), [[9], [8]]),
     (Node("Power", np.float32([np.inf]), scale=0, shift=3, power=2), [9]),
     (Node("Exp", PAIR, base=0.5), [0.25, 0.125]),
+    (Node("Eltwise", X, X, operation=0), X * X),
     (Node("Eltwise", X, X, operation="PROD", coeff=[2, 3]), X * X),
     (Node("Scale", X, PAIR, fixed(PAIR + 1), axis=0, bias_term=True), X * [[2], [3]] + [[3], [4]]),
     (Node("Scale", X, fixed(X), axis=0, num_axes=-1), X * X),
@@ -60,6 +62,19 @@ MEANINGS = [
     (Node("Pooling", IMAGE, kernel_size=2, stride=2, pool="AVE"), IMAGE[..., ::2, ::2] + 3.5),
     (Node("Pooling", IMAGE, kernel_size=1, stride=2, round_mode="FLOOR"), IMAGE[..., ::2, ::2]),
     (Node("Pooling", IMAGE, kernel_size=3, stride=2, torch_pooling=True), IMAGE[..., 2:3, 2:5:2]),
+    (Node("Pooling", IMAGE, kernel_size=2, stride=3, pad_h=1), IMAGE[..., ::3, 1::3]),
+    (
+        Node("Pooling", counting(1, 1, 6, 5), kernel_size=2, stride=3),
+        [[[[6, 9], [21, 24], [LOWEST] * 2]]],
+    ),
+    (Node("SPP", BATCH, pyramid_height=2), [[3, 0, 1, 2, 3], [7, 4, 5, 6, 7]]),
+    (
+        Node("Upsample", BATCH[..., 1:, 1:], BATCH[..., :1, :1] / 4),
+        BATCH[..., 1:, 1:] * np.eye(4, dtype="f")[:2].reshape(2, 1, 2, 2),
+    ),
+    (Node("Upsample", BATCH, upsample_h=3), BATCH.repeat(2, 2).repeat(2, 3)),
+    (Node("Resample", BATCH, height=3), BATCH),
+    (Node("Bias", X, np.array(2, "f"), axis=5), X + 2),
     pyramid(2),
     pyramid(4),
     pyramid(5),
@@ -215,3 +230,17 @@ def test_a_mean_over_an_open_size_needs_windows_that_cannot_skip_past_it(caffe):
     node = Node("Pooling", IMAGE, pool="AVE", kernel_size=2, stride=2)
     caffe.assert_gives(node, IMAGE[..., ::2, ::2] + 3.5, input_shape="[1,2,?,?]")
     caffe.assert_refuses(node.stating(stride=3), "outside the input", input_shape="[1,2,?,?]")
+
+
+def test_a_depthwise_layer_has_a_group_for_each_input_channel(caffe):
+    node = Node("ConvolutionDepthwise", IMAGE, fixed(counting(4, 1, 1, 1)))
+    node = node.stating(num_output=4, kernel_size=1, bias_term=False)
+    caffe.assert_gives(node, IMAGE.repeat(2, 1) * counting(4, 1, 1))
+
+
+def test_each_image_of_a_batch_has_its_own_detections(caffe):
+    deltas, scores, priors = (np.concatenate([x, x]) for x in SSD)
+    priors[1, 0] *= 2
+    node = Node("DetectionOutput", deltas, scores, priors, num_classes=2, nms_param={})
+    rows = caffe.results(node)[0][0, 0, :2]
+    assert rows.tolist() == [[0, 1, 0.75, 0, 0, 0.5, 0.5], [1, 1, 0.75, 0, 0, 1, 1]]

@@ -58,6 +58,12 @@ MEANINGS = [
     reshaped(1, 2, 4, 2, 3, shape=(0, 0, 0, -4, 2, -1)),
     reshaped(1, 2, 4, 2, 3, shape=(1, 0, 0, -4, 2, 3)),
     reshaped(2, 4, 6, shape=(-3, -2)),
+    reshaped(2, 4, 6, shape=(-3, 0, 0)),
+    reshaped(1, 2, 4, 2, 3, shape=(-1, 0, 0, -4, 2, -1)),
+    (
+        Node("FullyConnected", CUBE, fixed(np.ones((1, 12), "f")), num_hidden=1),
+        CUBE.sum((1, 2))[:, None],
+    ),
     reshaped(1, 2, 1, 4, 6, shape=(-1, 0, -4, -1, 4, 0)),
     (Node("Reshape", CUBE, target_shape=(7, 0), keep_highest=True), CUBE.reshape(2, 12)),
     (Node("squeeze", np.float32([[5]])), [5]),
@@ -255,3 +261,11 @@ def test_priors_are_counted_before_they_are_made(mxnet, monkeypatch):
     node = Node("_contrib_MultiBoxPrior", IMAGE)
     assert mxnet.graph(node).outputs["y"].type.size == 96
     mxnet.assert_refuses(node.stating(sizes=(1, 2)), r"\[4,6,2,4\] is too large")
+
+
+@pytest.mark.parametrize(("target", "start"), [(5, 0), (4, 1), (3, 1), (2, 2)])
+def test_a_deconvolutions_target_shape_crops_the_odd_pixel_in_front(mxnet, target, start):
+    x, taps = np.float32([[[1, 10]]]), np.float32([[[1, 2, 3]]])
+    node = Node("Deconvolution", x, fixed(taps), kernel=(3,), stride=(2,), num_filter=1)
+    whole = np.convolve([1, 0, 10], [1, 2, 3])
+    mxnet.assert_gives(node.stating(target_shape=(target,)), [[whole[start:][:target]]])

@@ -313,3 +313,12 @@ def test_a_write_inside_a_body_matters_if_its_variable_is_read(read, op, conditi
     with pytest.raises(mo.ModelError, match="not frozen") as raised:
         read(*nodes, functions=[WRITING, IDLE, NEVER], output="y")
     assert ("keeps no state" in str(raised.value)) == (target == "read")
+
+
+def test_what_a_loop_does_not_write_to_a_blank_list_is_zero(tf):
+    cond = tf_function("cond", "inla", ["less:z:0"], tf_node("less", "Less", "i", "n"))
+    step = tf_const("one", 1), tf_node("next", "Add", "i", "one:output:0")
+    write = tf_node("set", "TensorListSetItem", "l", "i", "a")
+    body = tf_function("body", "inla", ["next:z:0", "n", "set:output_handle:0", "a"], *step, write)
+    loop = Node("While", 0, ONE, reserved(2), fed(A, 0), cond=cond, body=body)
+    tf.assert_gives(stacked(loop[2]), [A, ZERO])

@@ -119,7 +119,7 @@ def test_the_ways_to_store_a_constant(saved, tensor, values):
         ("float_val: [1, 2]", "holds 2 values"),
         ("tensor_content: 'abc'", "holds 3 bytes"),
         ("tensor_shape { dim { size: 100000000000 } }", "too large"),
-        ("tensor_shape { dim { size: -1 } }", r"shape \[-1\]"),
+        ("tensor_shape { dim { size: -1 } }", r"has the shape \[-1\]"),
     ],
 )
 def test_a_bad_constant_is_named(saved, tensor, cause):

@@ -67,6 +67,18 @@ MEANINGS = [
     (Node("OneHot", np.uint8([2]), 3, 1.0, 0.0), [[0, 0, 1]]),
     (Node("MatrixDiagV3", X[0].copy(), 0, 3, -1, 0.0), np.diag(X[0])),
     (Node("LinSpace", 2.0, 5.0, 1), [2]),
+    (Node("LinSpace", 2.0, 5.0, 2), [2, 5]),
+    (Node("BroadcastArgs", [1, 3], [3]), [1, 3]),
+    (Node("Pad", X[0], [[1, 0]]), [0, *X[0]]),
+    (Node("Slice", X, [0, 1], np.int32([1, -1])), X[:1, 1:]),
+    (Node("Bucketize", np.float64([1 - 1e-12, 1]), boundaries={"list": {"f": [1]}}), [0, 1]),
+    (Node("BatchMatMulV3", np.int8([[100]]), np.int8([[100]]), Tout="DT_INT32"), [[10000]]),
+    (Node("AudioSpectrogram", np.zeros((5, 1), "f"), window_size=5, stride=5), [[[0] * 5]]),
+    (dequantized("u1", 10.25, 265.25, mode="MIN_FIRST"), [10, 110]),
+    (
+        Node("Dequantize", np.uint8([[1, 1], [2, 2]]), [0.0, 5.0], [255.0, 515.0], axis=0),
+        [[1, 1], [9, 9]],
+    ),
     (Node("SparseSegmentMean", X, [0, 1], [0, 2]), [X[0], [0, 0, 0], X[1]]),
     (Node("FakeQuantWithMinMaxVars", X, 0.0, 0.0), 0 * X),
     (Node("FakeQuantWithMinMaxArgs", X, min=0.0, max=3.0, num_bits=2), X.clip(0, 3)),
@@ -129,9 +141,38 @@ def test_an_lstms_cell_is_clipped_and_is_zero_past_the_length(tf, length, clip, 
     assert ("Select" in op_names(tf.graph(node))) == (length < 2)
 
 
-def test_a_cast_to_bool_is_a_comparison(tf):
-    assert op_names(tf.graph(Node("Cast", X, DstT="DT_BOOL"))) == ["NotEqual"]
-    assert op_names(tf.graph(Node("Cast", X > 0, DstT="DT_BOOL"))) == []
+@pytest.mark.parametrize(
+    ("node", "names"),
+    [
+        (Node("Cast", X, DstT="DT_BOOL"), ["NotEqual"]),
+        (Node("Cast", X > 0, DstT="DT_BOOL"), []),
+        (Node("Relu", X), ["Relu"]),
+        (Node("TruncateDiv", X.astype("i4"), 2), ["Divide"]),
+        (Node("Size", X), []),
+        (Node("Sum", X, fixed(np.int32([]))), []),
+        (Node("Split", 1, X, num_split=1), []),
+        (Node("Slice", X, [0, 0], [-1, -1]), []),
+        (Node("StridedSlice", X, [1], [2], [1], shrink_axis_mask=1), ["Slice", "Squeeze"]),
+        (Node("Conv2D", PLANES, doubling(), **NCHW), ["Convolution"]),
+    ],
+    ids=node_id,
+)
+def test_nothing_idle_is_built(tf, node, names):
+    assert op_names(tf.graph(node)) == names
+
+
+def test_the_known_sizes_of_an_unpacked_shape_stay_known(tf):
+    sizes = Node("Unpack", Node("Shape", fed(X, 0)), num=2)
+    assert tf.graph(Node("Fill", Node("Pack", sizes[1], sizes), 1.0)).outputs["y"].shape == (
+        3,
+        None,
+    )
+
+
+def test_only_an_unknown_op_is_blamed_for_its_further_outputs(tf):
+    with pytest.raises(mo.ModelError) as raised:
+        tf.graph(Node("Neg", Node("Qr", X)[1]))
+    assert [blocker.op for blocker in raised.value.blockers] == ["Qr"]
 
 
 @pytest.mark.parametrize(

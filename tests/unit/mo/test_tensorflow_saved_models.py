@@ -78,6 +78,13 @@ def test_an_index_that_points_to_no_block_or_to_one_twice_is_damaged(tmp_path):
             Checkpoint(tmp_path / "c")
 
 
+def test_an_index_ends_in_the_magic_number(tmp_path):
+    write_checkpoint(tmp_path / "c", entries())
+    (tmp_path / "c.index").write_bytes((tmp_path / "c.index").read_bytes()[:-1] + b"?")
+    with pytest.raises(mo.ModelError, match="not a checkpoint index"):
+        Checkpoint(tmp_path / "c")
+
+
 def test_the_limit_on_a_keys_length(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "_MAX_KEY_BYTES", 3)
     write_checkpoint(tmp_path / "c", entries(b"abc"))
@@ -238,3 +245,8 @@ def test_a_variable_has_the_key_that_restores_it_or_else_its_name(convert, tmp_p
     nodes += [tf_node("assign", "Assign", "w", f"restore:{port}")]
     graph = convert(meta_graph(nodes=nodes))
     assert mo.run(graph, {"x": [1, 2]})["y"].tolist() == [3, 8]
+
+
+def test_a_text_form_beside_the_binary_one_does_no_harm(convert, tmp_path):
+    (tmp_path / "saved_model.pbtxt").touch()
+    assert list(convert(meta_graph()).outputs) == ["y", "z"]

@@ -110,6 +110,30 @@ MEANINGS = [
         [[5, -10, 0], [5, 0, -10]],
     ),
     (Node("CAST", BYTES), [[-4, 6]]),
+    (Node("ADD", X, fixed(np.float16([0.5]))), X + 0.5),
+    (Node("ADD", X, np.float16([0.5])), X + 0.5),
+    (Node("RELU_0_TO_1", X), X.clip(0, 1)),
+    (
+        Node(
+            "DEQUANTIZE",
+            Node(
+                "CONCATENATION",
+                fed(np.int8([1]), **steps(1)),
+                fed(np.int8([1]), **steps(4)),
+                out=INT8 | steps(4),
+            ),
+        ),
+        [0, 4],
+    ),
+    (
+        Node("REAL", Node("RFFT2D", fed(np.ones((1, 1, 1, 2), "f"), 1), [1, 2], out=COMPLEX)),
+        [[[[2, 0]]]],
+    ),
+    (rnn(counting(2, 1, 1)), counting(2, 1, 1)),
+    (
+        Node("BIDIRECTIONAL_SEQUENCE_RNN", SEQUENCE, *rnn(X).operands[1:] * 2, merge_outputs=True),
+        [[[0, 3], [1, 3], [3, 2]]],
+    ),
     (Node("FULLY_CONNECTED", BYTES, fixed(np.int8([[1, 1]]), **steps(2)), [3]), [[5]]),
     (hybrid("FULLY_CONNECTED", [[127, 1.25]]), [[127, 1]]),
     (hybrid("FULLY_CONNECTED", [[255, 1.25]], asymmetric_quantize_inputs=True), [[255, 1]]),
@@ -154,6 +178,13 @@ def test_an_lstm_is_one_op_if_its_cell_cannot_reach_the_clip(tflite, clip, is_on
         (Node("SOFTMAX", X, beta=1.0), ["Softmax"]),
         (Node("CAST", X, out={"type": "BOOL"}), ["NotEqual"]),
         (Node("FULLY_CONNECTED", X, fixed(X)), ["MatMul"]),
+        (Node("PRELU", X, [2.0]), ["PRelu"]),
+        (Node("ADD", X, X, activation="RELU"), ["Add", "Relu"]),
+        (Node("ADD", X, fixed(np.float16([0.5]))), ["Add"]),
+        (
+            Node("DEQUANTIZE", Node("TRANSPOSE", BYTES, [1, 0], out=INT8 | steps(0.5))),
+            ["Convert", "Multiply", "Transpose"],
+        ),
         (
             Node("DEQUANTIZE", Node("QUANTIZE", X, out={"type": "INT16"} | steps(5))),
             ["FakeQuantize"],
@@ -265,3 +296,18 @@ def test_detections_are_counted_before_they_are_made(tflite, monkeypatch, most, 
     monkeypatch.setattr(limits, "MAX_ELEMENTS", 100)
     node = detections(SCORES, num_classes=3, max_detections=most, use_regular_nms=True)
     tflite.assert_refuses(node, rf"shape \[{shape}\] is too large")
+
+
+def test_an_lstm_with_no_input_gate_admits_what_it_forgets(tflite):
+    operands = list(lstm(1, 0.0).operands)
+    operands[1] = operands[5] = operands[12] = None
+    operands[13] = [0.0]  # the forget gate's bias
+    node = Node("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, activation="TANH")
+    tflite.assert_gives(node, np.tanh([[[0.5]]]))
+
+
+def test_regular_suppression_gives_a_detection_one_row_and_the_model_names_its_outputs(tflite):
+    scores = np.float32([[[0.5], [0.75]]])
+    node = detections(scores, use_regular_nms=True, max_classes_per_detection=2)
+    assert tflite.results(node)[2].tolist() == [[0.75, 0.5, 0, 0]]
+    assert tflite.graph(node).metadata == {"detection_outputs": '["y", "y_1", "y_2", "y_3"]'}
