@@ -157,6 +157,8 @@ def crop(
     h_w: Ints = (0, 0),
     center_crop: bool = False,
 ) -> Value:
+    if like is None and min(h_w) < 1:
+        raise InvalidOp(f"it needs a second input, or a positive h_w, and has {h_w}")
     for axis in (2, 3):
         size = b.size_of(like, axis) if like else b.const(h_w[axis - 2])
         spare = b.sub(b.size_of(x, axis), size)

@@ -16,7 +16,7 @@ _GATES = {"lstm": [1, 0, 2, 3], "gru": [1, 0, 2], "rnn_relu": [0], "rnn_tanh": [
 
 
 @mxnet_op("_rnn_param_concat")
-def join_parameters(b: Translator, *parts: Value, dim: int = 0) -> Value:
+def join_parameters(b: Translator, *parts: Value, dim: int = 1) -> Value:
     return b.concat(parts, dim)
 
 
