@@ -1,5 +1,7 @@
 """The nodes whose result jumps when close operands change places, such as an arg-max or NMS."""
 
+from collections import Counter
+
 from mo import ops
 from mo.ir import Graph, Node, Value
 from vpu.numerics.fp16 import varying
@@ -27,18 +29,18 @@ def decisions(graph: Graph) -> list[Node]:
     Layers after a choice, such as max-unpooling or quantisation, blur its jumps into noise.
     """
     nodes = varying(graph)
-    layers_after: dict[Node, int] = {}
+    layers_after: Counter[Node] = Counter()
     for node in reversed(nodes):
-        depth = layers_after.get(node, 0) + isinstance(node.op, ops.Weighted)
+        depth = layers_after[node] + isinstance(node.op, ops.Weighted)
         for value in node.inputs:
-            layers_after[value.node] = max(depth, layers_after.get(value.node, 0))
+            layers_after[value.node] = max(depth, layers_after[value.node])
 
     def counts(node: Node) -> bool:
         if isinstance(node.op, _CHOICES):
             is_arg_max = isinstance(node.op, ops.TopK) and node.outputs[0].shape[node.op.axis] == 1
             selects_rows = isinstance(node.op, SELECTIONS) and not is_arg_max
-            return selects_rows or layers_after.get(node, 0) <= _FEW_LAYERS
-        return _is_rounding(node) and not layers_after.get(node)
+            return selects_rows or layers_after[node] <= _FEW_LAYERS
+        return _is_rounding(node) and not layers_after[node]
 
     return list(filter(counts, nodes))
 

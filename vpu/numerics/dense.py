@@ -84,7 +84,7 @@ class _Groups:
         return found
 
     def reduce_parts(self, how: np.ufunc, array: Array) -> Array:
-        return self.reduce(how, array, most_axes=1)[: self.indices.max(initial=0) + 1]
+        return self.reduce(how, array, most_axes=1)[: self.indices.max() + 1]
 
     def _blocks(self, channel_axis: int | None) -> _Blocks:
         starts, groups, sizes = [], self.indices, np.ones(())
@@ -155,7 +155,7 @@ class Dense(Kind):
         del distances, is_small
 
         scale = np.maximum(peak, NEAR_ZERO)
-        errors = np.zeros(count)
+        mean, errors = total / np.maximum(size, 1), np.zeros(count)
         for part, role in enumerate(self._roles):
             inside = groups.part == part
             if role is Role.SCORE:
@@ -163,10 +163,9 @@ class Dense(Kind):
             elif role in (Role.DISTRIBUTION, Role.LABEL):
                 scale[inside] = 1 if role is Role.LABEL else scale[part]
             if role is Role.LABEL:
-                errors[part] = total[part] / max(size[part], 1)
+                errors[part] = mean[part]
             else:
                 errors[part] = self._error(part, got, expected, largest[part], scale[part])
-        mean = total / np.maximum(size, 1)
         return Gaps(errors, largest, mean, scale, size, groups.part, has_zeros)
 
     def _distances(self, got: Array, expected: Array) -> Array:
@@ -268,14 +267,14 @@ class Dense(Kind):
 def _sizes(array: Array) -> Array:
     """Magnitudes, with 0 for NaN and infinity."""
     sizes = np.abs(array, dtype=np.float32 if array.itemsize <= 4 else np.float64, casting="unsafe")
-    if not math.isfinite(sizes.max(initial=0)):
+    if not math.isfinite(sizes.max()):
         sizes[~np.isfinite(sizes)] = 0
     return np.asarray(sizes)
 
 
 def _are_logits(array: Array) -> bool:
     """A detector's or a mask's logits: mostly far below zero, and some of them near or above it."""
-    low, high = float(array.min(initial=0)), float(array.max()) if array.size else 0
+    low, high = float(array.min()), float(array.max())
     if low > 2 * _SATURATED or high < low / 8:
         return False
     off, on = (np.count_nonzero(x) / array.size for x in (array < _SATURATED, array > -_SATURATED))

@@ -186,10 +186,11 @@ class Rows(Kind):
         if score is not None:
             # Only a rival with the same score may end the list in a good row's place. Whether
             # there is one shows in the graph, and not here.
-            scores = expected[:, score]
-            is_good = scores >= LOW_SCORE if _are_scores(scores) else np.ones(len(scores), bool)
-            is_above = ~(scores - _threshold(self._source) <= TOLERANCE * scale[score])
-            np.maximum(their_leads, 2 * TOLERANCE, out=their_leads, where=is_good & is_above)
+            least_good = LOW_SCORE if _are_scores(expected[:, score]) else -math.inf
+            for rows, own in ((expected, their_leads), (got, our_leads)):
+                scores = rows[:, score]
+                is_last = scores - _threshold(self._source) <= TOLERANCE * scale[score]
+                np.maximum(own, 2 * TOLERANCE, out=own, where=~((scores < least_good) | is_last))
         leads = np.concatenate([their_leads[missed], our_leads[invented]])
         return _Pairs(theirs, ours, missed, invented, leads, scale, is_label, score)
 

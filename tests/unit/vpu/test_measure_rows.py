@@ -307,3 +307,81 @@ def test_a_moved_row_is_a_near_tie_only_if_a_variant_has_it_there_too(ours, vari
         kind.view({"y": changed(rows, (0, 0), by)}) for by in (ours, 0, variant)
     )
     assert (kind.settled(got, expected, other)[0].tolist() == expected.tolist()) == is_tie
+
+
+@pytest.mark.parametrize("is_missing", [True, False], ids=["missing", "invented"])
+@pytest.mark.parametrize(
+    ("threshold", "last", "is_wrong"),
+    [
+        (0.1, 0.6, True),
+        (0.1, 0.25, True),
+        (0.1, 0.249, False),
+        (0.5, 0.56, True),
+        (0.5, 0.54, False),
+    ],
+)
+def test_a_good_row_must_be_in_both_of_two_long_lists(threshold, last, is_wrong, is_missing):
+    rows = table(*np.linspace(1, last + 0.01, 59), last)
+    sides = (rows[:-1], rows) if is_missing else (rows, rows[:-1])
+    assert error(suppressed(threshold), *sides) == (0.1 if is_wrong else 0.01)
+
+
+@pytest.mark.parametrize(("top", "low", "expected"), [(0.9, 0, 0), (1, 0.04, 0), (1.5, 0.04, 0.25)])
+def test_only_among_probabilities_is_a_low_score_unread(top, low, expected):
+    rows = table(top, *[low] * 11)
+    got = np.vstack([rows[:-3], table(*[low] * 3, first=50)])
+    assert error(best(12, 3), got, rows) == expected
+
+
+def test_a_short_list_of_values_over_one_has_no_order():
+    rows = table(1.5, 1, 0.5)
+    assert error(best(3, 3), rows[::-1], rows) == 0
+
+
+def errors(comparison):
+    return [pytest.approx(part.error) for part in comparison.parts()]
+
+
+def test_a_fault_of_the_set_is_not_laid_to_a_column():
+    rows = table(0.9, 0.5, 0.5)
+    assert errors(compared(best(3, 3), changed(rows, (2, 0), np.nan), rows)) == [math.inf, 0, 0, 0]
+    rows = table(1, *[0.1] * 11)
+    got = changed(np.vstack([rows[:-3], table(0.1, 0.1, 0.1, first=50)]), (0, 0), 0.0935)
+    assert errors(compared(best(12, 3), got, rows)) == [0.25, 0.0935 / rows[:, 0].max(), 0, 0]
+
+
+def test_the_mean_error_of_a_list_is_over_its_rows():
+    one, four = table(0.75, first=1), table(1, 0.9, 0.8, 0.75)
+    assert compared(suppressed(0.25), changed(one, (0, 1), -0.75 / 8), one).mean_error == 0.125
+    assert compared(suppressed(0.25), one[:0], one).mean_error == 0.5 / 0.75
+    assert compared(suppressed(0.25), four[:3], four).mean_error == 0.5 / 4
+
+
+def test_the_worst_column_is_told_by_its_own_values():
+    rows = np.array([[1, 100.5], [0.5, 50.5], [0.25, 10.5]])
+    found = compared(best(3, 2), rows + np.array([[0, 0], [0.125, 0], [0, 2]]), rows).difference
+    assert found.detail == "in column 0: in row 1 expected 0.5, got 0.625"
+    (kind,) = Rows.find(best(3, 2), ["y"])
+    assert kind.detail(1, kind.view({"y": rows + 500}), kind.view({"y": rows})) == "equal"
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["box first", "score first"])
+@pytest.mark.parametrize("corner", range(4))
+def test_a_corner_at_the_edge_of_the_image_is_measured_against_an_eighth_of_it(first, corner):
+    boxes = np.array([[20.5], [320], [150.5]]).repeat(4, 1)
+    boxes[:, corner] = 1.5
+    rows = np.insert(boxes, 0 if first else 4, [0.9, 0.6, 0.3], 1)
+    assert error(best(3, 5), changed(rows, (0, first + corner), 2), rows) == 2 / 40
+
+
+@pytest.mark.parametrize(("mode", "values"), [("max", [8.5, 4.5, 2.5]), ("min", [2.5, 4.5, 8.5])])
+def test_the_values_of_a_top_k_keep_their_order(mode, values):
+    def build(b, x):
+        return dict(zip("yz", b.node(ops.TopK(axis=0, mode=mode), x, 3).outputs, strict=True))
+
+    comparator, expected = Comparator(graph_of(build, (9,))), {"y": values, "z": [3, 1, 4]}
+    expected = {name: np.array(y) for name, y in expected.items()}
+    found = comparator.compare({name: y[::-1] for name, y in expected.items()}, expected)
+    assert found[1:3] == (4 / 8.5, "in the set of rows: the rows are not sorted by score")
+    found = comparator.compare(expected | {"y": expected["y"] + [0, 0.5, 0]}, expected)
+    assert found.detail == "in row 1 expected 4.5, got 5"
