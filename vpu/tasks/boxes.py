@@ -1,6 +1,5 @@
 """The objects that a detector finds in one image."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,6 +30,8 @@ class Detections(NamedTuple):
     weights: Array | None = None  # for each row: of the prototypes, whose sum is its mask
     prototypes: Array | None = None
     angles: Array | None = None  # for each row: in radians
+    #: The most that an anchor may score if it is not among the candidates.
+    unlisted: float = 0
 
     @classmethod
     def from_scores(
@@ -42,6 +43,7 @@ class Detections(NamedTuple):
         best = ranked(scores[near[places], labels], _MOST_CANDIDATES)
         rows, labels = near[places[best]], labels[best]
         found, chosen = boxes[rows].astype(np.float64), scores[rows, labels].astype(np.float64)
+        unlisted = float(chosen[-1]) if len(rows) == _MOST_CANDIDATES else _BELOW * threshold
         kept = (
             np.flatnonzero((chosen >= threshold) & (labels == scores[rows].argmax(1)))
             if len(rows)
@@ -55,14 +57,16 @@ class Detections(NamedTuple):
             kept = np.sort(np.concatenate([kept[:0], *by_class]))
         if len(kept) >= _MOST_KEPT:
             kept, threshold = kept[:_MOST_KEPT], float(chosen[kept[_MOST_KEPT - 1]])
-        return cls(found, chosen, labels, kept, threshold, rows, has_fixed_rows=True)
+        return cls(
+            found, chosen, labels, kept, threshold, rows, has_fixed_rows=True, unlisted=unlisted
+        )
 
     @classmethod
     def from_list(cls, boxes: Array, scores: Array, labels: Array, is_full: bool) -> Self:
         """From a model that selects for itself. A full list may have lost its lowest scores."""
         rows = ranked(scores.astype(np.float64))
         rows = rows[scores[rows] > 0]
-        lowest = float(scores.min(initial=math.inf)) if is_full and len(scores) else 0
+        lowest = float(scores.min()) if is_full and len(scores) else 0
         labels = np.nan_to_num(labels[rows], nan=-1, posinf=-1, neginf=-1).astype(np.int64)
         kept = np.flatnonzero(scores[rows] >= LOW_SCORE)
         found = boxes[rows].astype(np.float64), scores[rows].astype(np.float64)

@@ -74,7 +74,9 @@ class Detect(Task[list[Detections]]):
                 beyond = [text for _, _, text in shifts.values() if text]
                 what = f"{self.label(side.labels[index])} {side.scores[index]:.2f}"
                 is_near = twin is not None and not beyond
-                is_last = side.scores[index] - other.threshold <= tolerance
+                # An anchor is in every result, so it may only be too low to be a candidate.
+                end = other.unlisted if side.has_fixed_rows else other.threshold
+                is_last = side.scores[index] - end <= tolerance
                 if is_last and not is_near and (twin is None or not side.has_fixed_rows):
                     counts["borderline"] += index not in matched  # the other list may end here
                     continue

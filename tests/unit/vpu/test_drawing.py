@@ -94,3 +94,15 @@ def test_a_classifier_writes_a_line_for_each_class():
     scores = np.array([[3.0, 2, 1]])
     task = recognise(Example({"y": scores}, None, ["a", "b", "c"]))
     assert drawn(task.draw, scores) == drawn(drawing.tag, (0, 0), "a 3\nb 2\nc 1", 0)
+
+
+def test_a_box_has_its_text_at_its_first_corner():
+    tagged = drawn(drawing.box, np.array([70, 40, 190, 90]), 0, "cat", 3)
+    alone = drawn(drawing.tag, (70, 40), "cat", 3)
+    assert tagged.crop(alone.getbbox()) == alone.crop(alone.getbbox())
+
+
+def test_a_box_that_leaves_a_wide_image_has_no_side_inside_it():
+    image = Image.new("RGB", (300, 100))
+    drawing.box(image, np.array([10, 10, 999, 90]), 0, "", 0)
+    assert not lit(image)[40:80, 20:].any()
