@@ -68,8 +68,6 @@ def _layouts(record: Record, operands: dict[str, Descriptor]) -> Iterator[str]:
         return
     if x.rank == y.rank and x.order != y.order and not stage.traits.reorders:
         yield f"this stage from {x} to another order"
-    if isinstance(stage, movement.Concat) and not any(b.dims_address for b in record.buffers):
-        yield "Concat with fixed shapes"
     if isinstance(stage, convolution.Window) and "w" in operands and x.dim(AXIS_N) > 1:
         yield "a convolution of more than one image"
     if isinstance(stage, convolution.Conv | convolution.Im2ColConvolution):
@@ -84,6 +82,8 @@ def _special_cases(record: Record, operands: dict[str, Descriptor]) -> Iterator[
     has_bounds = isinstance(stage, activation.Clamp | elementwise.Eltwise)
     if has_bounds and math.inf in (abs(getattr(stage, bound)) for bound in ("min", "max")):
         yield "a bound of infinity; it takes the largest float"
+    if isinstance(stage, movement.Concat) and not any(b.dims_address for b in record.buffers):
+        yield "Concat with fixed shapes"
     if isinstance(stage, _FIXED_SHAPES_ONLY) and any(b.dims_address for b in record.buffers):
         yield "this stage on a run-time shape"
     if x is None or y is None:
