@@ -2,16 +2,19 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from tests.unit.vpu.handmade import one_stage, small_network
+from mo import ModelError
+from tests.unit.vpu.handmade import Handmade, one_stage, small_network
 from vpu.blob.diagram import boxes, to_dot
 from vpu.blob.listing import listing
 from vpu.cli import main
-from vpu.stages import activation
+from vpu.run.results import save_many
+from vpu.stages import activation, movement, sequence
 
 
 @pytest.fixture(autouse=True)
@@ -69,6 +72,12 @@ def test_one_bad_file_leaves_nothing_behind(tmp_path, capsys, jobs):
     ("line", "cause"),
     [
         ("run gain.blob --inputs inputs/0.npy --trace 5", "names no stages"),
+        ("run net.blob --inputs inputs/0.npy --trace 6", "give numbers or ranges in 0-5"),
+        ("run net.blob --inputs inputs/0.npy --trace 3-2", '"3-2" names no stages'),
+        ("run net.blob --inputs inputs/0.npy --trace 1,2-x", '"2-x" names no stages'),
+        ("run gain.blob --inputs inputs", "a folder of inputs needs -o or --draw"),
+        ("run gain.blob --inputs inputs -o out --trace", "cannot be traced"),
+        ("run gain.blob --inputs inputs --draw out", "--draw needs a blob that takes an image"),
         ("run gain.blob --inputs inputs -o inputs", "among the inputs"),
         ("run inputs/0.npy --inputs inputs/0.npy", "not a Myriad X blob"),
         ("inspect net.blob --graph net.jpg", ".svg or .dot"),
@@ -121,3 +130,74 @@ def test_verify_exits_by_what_it_finds(tmp_path, capsys):
     assert "fault: stage 2 (Copy): y leaves its arena" in capsys.readouterr().out
     (tmp_path / "cut.blob").write_bytes((tmp_path / "net.blob").read_bytes()[:500])
     assert vpu("verify cut.blob") == 2
+
+
+def test_run_prints_the_range_of_each_output_and_of_each_traced_stage(capsys):
+    np.save("nothing.npy", [np.nan] * 2)
+    assert vpu("run gain.blob --inputs inputs/2.npy --trace") == 0
+    assert vpu("run gain.blob --inputs nothing.npy --save-trace trace.npz") == 0
+    assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()] == [
+        "stage output min max inf nan underflow",
+        "0:Power:y float16[2] -1000 2000 0 0 0",
+        '"y": float16[2], from -1000 to 2000',
+        '"y": float16[2], from - to -',
+    ]
+
+
+@pytest.mark.parametrize(("stages", "traced"), [("0,2-3", "023"), ("4-", "45"), ("5", "5")])
+def test_only_the_stages_that_are_asked_for_are_traced(stages, traced):
+    np.save("x.npy", np.ones((1, 4, 6, 6), np.uint8))
+    assert vpu(f"run net.blob --inputs x.npy --trace {stages} --save-trace trace.npz") == 0
+    assert {key[0] for key in np.load("trace.npz")} == {*traced}
+
+
+def test_a_trace_tells_items_and_iterations_apart():
+    made = Handmade()
+    made.add(sequence.LoopStart(2, 3, ()))
+    made.add(movement.Copy(), made.input((1,)), made.output((1,)))
+    made.add(sequence.LoopEnd(2, ()))
+    made.blob(batch=2).save("loop.blob")
+    assert vpu("run loop.blob --inputs inputs/2.npy --trace 1 --save-trace trace.npz") == 0
+    assert {key: y.item() for key, y in np.load("trace.npz").items() if key.endswith("y")} == {
+        "1:Copy:y": 2,
+        "1:Copy:iteration1:y": 2,
+        "1:Copy:item1:y": -1,
+        "1:Copy:item1:iteration1:y": -1,
+    }
+
+
+def test_an_npy_file_takes_one_output_and_a_stack_names_its_files(capsys):
+    assert vpu("run gain.blob --inputs inputs -o all.NPY") == 0
+    assert vpu("run gain.blob --inputs inputs/1.npy -o one.npy") == 0
+    assert np.load("all.NPY")[1].tolist() == np.load("one.npy").tolist() == [1000, -1000]
+    made = Handmade()
+    x = made.input((2,))
+    for name in ("y", "file_names"):
+        made.add(movement.Copy(), x, made.output((2,), name=name))
+    made.blob().save("two.blob")
+    assert vpu("run two.blob --inputs inputs -o all.npy") == 2
+    assert vpu("run two.blob --inputs inputs -o all.npz") == 0
+    printed = capsys.readouterr()
+    assert 'holds one tensor, but the outputs are "y", "file_names"' in printed.err
+    assert printed.out.endswith("ran 4 files into all.npz\n")
+    assert np.load("all.npz")["_file_names"].tolist() == [f"{n}.npy" for n in range(4)]
+
+
+def test_results_of_different_shapes_are_not_stacked():
+    with pytest.raises(ModelError, match='b: the shape of "y" differs from that of the first'):
+        save_many("all.npz", [Path("a"), Path("b")], [{"y": np.ones(n)} for n in (1, 2)])
+    assert not Path("all.npz").exists()
+
+
+def test_verify_prints_warnings_then_faults_then_the_counts(capsys):
+    blob = one_stage(activation.Convert(scale=2))
+    blob.save("odd.blob")
+    dataclasses.replace(blob, cmx_slices=20).save("bad.blob")
+    assert (vpu("verify odd.blob"), vpu("verify bad.blob")) == (0, 1)
+    assert [line[:54] for line in capsys.readouterr().out.splitlines()] == [
+        "warning: stage 0 (Convert): Intel's compiler is not kn",
+        "odd.blob: ok (stages: 1, faults: 0, warnings: 1)",
+        "warning: stage 0 (Convert): Intel's compiler is not kn",
+        "fault: header: cmx_slices is 20, outside 2 (one for ea",
+        "bad.blob: FAILED (stages: 1, faults: 1, warnings: 1)",
+    ]

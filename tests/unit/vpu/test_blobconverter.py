@@ -1,5 +1,6 @@
 """Scripts that were written for blobconverter."""
 
+import warnings
 import zipfile
 
 import numpy as np
@@ -92,3 +93,50 @@ def test_the_ir_comes_in_a_zip():
 def test_what_cannot_be_done_is_refused_by_name(call, cause):
     with pytest.raises(mo.ModelError, match=cause):
         call()
+
+
+def field(number, *contents):
+    content = b"".join(contents)
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+def frozen_relu():
+    """A GraphDef with one float input of [1, 2, 4, 3]."""
+    shape = field(7, *(field(2, bytes([8, size])) for size in (1, 2, 4, 3)))
+    dtype, shape = (
+        field(5, field(1, key), field(2, value))
+        for key, value in ((b"dtype", b"\x30\x01"), (b"shape", shape))
+    )
+    x = field(1, field(1, b"x"), field(2, b"Placeholder"), dtype, shape)
+    return x + field(1, field(1, b"y"), field(2, b"Relu"), field(3, b"x"))
+
+
+@pytest.mark.parametrize(
+    ("version", "params", "shape"),
+    [
+        ("2022.1", [], (1, 2, 4, 3)),
+        ("2021.4", [], (1, 3, 2, 4)),
+        ("2021.4", "--disable_nhwc_to_nchw", (1, 2, 4, 3)),
+    ],
+)
+def test_tensorflow_s_tensors_were_nchw_before_2022(tmp_path, version, params, shape):
+    (tmp_path / "net.pb").write_bytes(frozen_relu())
+    blob = read(blobconverter.from_tf("net.pb", optimizer_params=params, version=version))
+    assert [port.descriptor.shape for port in (*blob.inputs, *blob.outputs)] == [shape] * 2
+
+
+def test_compile_params_choose_types_and_layouts_and_silence_keeps_the_warnings():
+    params = ["-op fp32", "-il", "NHWC"]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        blob = read(blobconverter.from_onnx("net.onnx", compile_params=params, silent=True))
+    ports = [str(port.descriptor) for port in (*blob.inputs, *blob.outputs)]
+    assert ports == ["FP16[1,3,4,4] NHWC", "FP32[1,3,4,4] NCHW"]
+    assert ["as an empty list" in str(each.message) for each in caught] == [True]
+
+
+@pytest.mark.parametrize("params", [None, ["--mean_values=[1,2,3]"]])
+def test_a_default_mean_that_does_not_fit_is_blamed(params):
+    onnx.save(onnx_model("g (float[1,2,4,4] x) => (float[1,2,4,4] y) { y = Abs(x) }"), "net.onnx")
+    with pytest.raises(mo.ModelError) as refusal:
+        blobconverter.from_onnx("net.onnx", optimizer_params=params)
+    assert ("pass optimizer_params=[]" in str(refusal.value)) == (params is None)

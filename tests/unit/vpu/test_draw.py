@@ -8,7 +8,12 @@ from PIL import Image
 
 import vpu
 from tests.support.models import onnx_model
+from tests.unit.vpu.handmade import one_stage
+from vpu.camera.heads import config_for
 from vpu.cli import main
+from vpu.containers.archive import write_archive
+from vpu.containers.config import Head, HeadMetadata
+from vpu.stages.activation import Sigmoid
 
 pytestmark = pytest.mark.filterwarnings("ignore::mo.console.Notice")
 
@@ -66,3 +71,14 @@ def test_a_refusal_leaves_no_drawings(capsys, folder, cause):
     assert main(["run", "m.blob", "--inputs", "in", "--draw", folder]) == 2
     assert cause in capsys.readouterr().err
     assert sorted(path.name for path in Path().iterdir()) == ["in", "m.blob"]
+
+
+@pytest.mark.parametrize(("names", "said"), [(["sky"], "sky"), (["land", "sea"], "sea")])
+def test_one_mask_has_a_background_and_one_drawing_may_lie_beside_its_input(capsys, names, said):
+    blob = one_stage(Sigmoid(), (1, 1, 16, 16))
+    head = Head("SegmentationParser", HeadMetadata(classes=names))
+    config = config_for(blob, "m", "m.blob", head, bgr=False)
+    Path("m.tar").write_bytes(write_archive(config, blob.to_bytes(), ".tar"))
+    np.save("x.npy", np.ones((1, 1, 16, 16)))
+    assert main(["run", "m.tar", "--inputs", "x.npy", "--draw", "."]) == 0
+    assert (f"x.npy: {said} 100%" in capsys.readouterr().out, Path("x.png").exists()) == (1, 1)
