@@ -13,6 +13,7 @@ from tests.unit.vpu.handmade import Handmade, one_stage, small_network
 from vpu.blob.diagram import boxes, to_dot
 from vpu.blob.listing import listing
 from vpu.cli import main
+from vpu.run import folder
 from vpu.run.results import save_many
 from vpu.stages import activation, movement, sequence
 
@@ -201,3 +202,20 @@ def test_verify_prints_warnings_then_faults_then_the_counts(capsys):
         "fault: header: cmx_slices is 20, outside 2 (one for ea",
         "bad.blob: FAILED (stages: 1, faults: 1, warnings: 1)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("worth", "cores", "workers"), [(0, 2, [2]), (0, 9, [3]), (0, 1, []), (1e9, 9, [])]
+)
+def test_only_slow_files_are_shared_among_the_cores(monkeypatch, worth, cores, workers):
+    asked = []
+
+    def in_one_process(prepare, paths, count, hint):
+        asked.append(count)
+        return map(prepare(), paths)
+
+    monkeypatch.setattr(folder, "in_processes", in_one_process)
+    monkeypatch.setattr(folder, "core_count", lambda: cores)
+    monkeypatch.setattr(folder, "_SECONDS_WORTH_SHARING", worth)
+    assert vpu("run gain.blob --inputs inputs -o all.npz") == 0
+    assert (asked, np.load("all.npz")["y"][:, 0].tolist()) == (workers, [0, 1000, 2000, 3000])

@@ -8,6 +8,7 @@ from mo.builder import Builder
 from mo.ir import DType, TensorType
 from tests.support.models import graph_of, noise
 from tests.unit.vpu.handmade import FP16, Handmade
+from vpu import runner as runners
 from vpu.blob import DataType
 from vpu.runner import BlobRunner
 from vpu.stages import movement
@@ -78,3 +79,13 @@ def test_a_camera_gives_bytes_and_may_reverse_the_colours():
     assert (runner.takes_bytes, runner.run(x)["y"].ravel().tolist()) == (True, [0, 128, 255])
     runner.reverses_colours = True
     assert runner.run(x)["y"].ravel().tolist() == [255, 128, 0]
+
+
+@pytest.mark.parametrize(("most", "loads"), [(4, 1), (3, 2)])
+def test_a_large_blob_leaves_memory_between_runs(monkeypatch, most, loads):
+    loaded, simulator = [], runners.Simulator
+    monkeypatch.setattr(runners, "Simulator", lambda *given: loaded.append(1) or simulator(*given))
+    monkeypatch.setattr(runners, "_MOST_KEPT", most)
+    runner = BlobRunner(copying((2,)), identity((2,)))
+    assert [runner.run({"x": np.full(2, n)})["y"][0] for n in (1, 2)] == [1, 2]
+    assert len(loaded) == loads

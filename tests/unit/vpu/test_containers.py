@@ -321,6 +321,8 @@ def patch_of(steps, differences=b"", extra=b"", size=None):
         (patch_of([0, 9, 0], extra=bytes(9))[:-5], "cut short"),
         (patch_of([0, 9, 0], extra=bytes(9), size=1 << 40), "claims to give"),
         (patch_of([0, 9, 0], extra=bytes(99_999), size=9), "more than the 9 bytes"),
+        (patch_of([0, 9, 0], extra=bytes(9), size=10), "does not hold the 10 bytes"),
+        (patch_of([0, 9], extra=bytes(9)), "does not hold the 9 bytes"),
         (patch_of([0, 10, 0], extra=bytes(9)), "past its own data"),
         (patch_of([0, 8, 0], extra=bytes(9)), "ends after 8 of 9"),
         (patch_of([0, 0, 1 << 63 | 1, 20, 0, 0], bytes(20)), "outside the base blob"),

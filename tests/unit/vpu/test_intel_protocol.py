@@ -182,7 +182,9 @@ def test_the_worker_takes_the_blob_from_the_cache_and_replies_once_for_each_job(
             worker.serve()
         finally:
             os.dup2(output.fileno(), 1)
-    replies = [json.loads(line) for line in capfd.readouterr().out.splitlines()]
+    printed = capfd.readouterr()
+    replies = [json.loads(line) for line in printed.out.splitlines()]
+    assert printed.err == "a warning of the plugin\n" * 3
     assert replies == [None, "no device", "no device", "ValueError", None]
     assert (blob.read_bytes(), limits, [*tmp_path.iterdir()]) == (WHOLE, [(0, 0)], [blob])
     assert vars(core.networks[0]) == {

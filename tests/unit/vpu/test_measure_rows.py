@@ -306,7 +306,10 @@ def test_a_moved_row_is_a_near_tie_only_if_a_variant_has_it_there_too(ours, vari
     got, expected, other = (
         kind.view({"y": changed(rows, (0, 0), by)}) for by in (ours, 0, variant)
     )
-    assert (kind.settled(got, expected, other)[0].tolist() == expected.tolist()) == is_tie
+    settled = kind.settled(got, expected, other)[0].tolist()
+    assert (settled == expected.tolist()) == is_tie
+    if variant < ours / 2:  # it has the expected row, so it does not excuse the loss of that either
+        assert settled == got.tolist()
 
 
 @pytest.mark.parametrize("is_missing", [True, False], ids=["missing", "invented"])
@@ -385,3 +388,23 @@ def test_the_values_of_a_top_k_keep_their_order(mode, values):
     assert found[1:3] == (4 / 8.5, "in the set of rows: the rows are not sorted by score")
     found = comparator.compare(expected | {"y": expected["y"] + [0, 0.5, 0]}, expected)
     assert found.detail == "in row 1 expected 4.5, got 5"
+
+
+def test_only_a_detection_output_ends_at_a_row_of_minus_one():
+    rows = np.c_[[-1, 5, 9], np.full((3, 6), 8.5)]
+    assert error(best(3, 7), changed(rows, (2, 6), 0.85), rows) == 0.1
+
+
+def test_each_coordinate_of_a_detection_sets_the_size_of_all_four():
+    for column in range(3, 7):
+        expected = changed(detections(0.5), (0, 0, 0, column), 8 - (column > 4) / 2)
+        got = changed(expected, (0, 0, 0, 4), 1)
+        assert (
+            error(ssd(), got, expected) == whole_error(ssd(), {"y": got}, {"y": expected}) == 1 / 8
+        )
+
+
+def test_rows_out_of_order_are_a_gap_of_the_set():
+    rows = table(1, 0.75, 0.5)
+    (gaps,) = compared(best(3, 3), rows[::-1], rows).gaps.values()
+    assert gaps.largest.tolist() == [0.25, 0, 0, 0]

@@ -16,7 +16,7 @@ from vpu.numerics.difference import compare_tensor, gaps, magnitude
 from vpu.numerics.emulation import Emulation
 from vpu.numerics.fp16 import Rounding, run_in_fp16, varying
 from vpu.numerics.parts import Part, Partition, Role, partitions
-from vpu.numerics.ranges import Extent
+from vpu.numerics.ranges import Extent, Ranges
 
 
 def floats(**tensors):
@@ -26,13 +26,15 @@ def floats(**tensors):
 class Model:
     """It gives `expected`, and each run in FP16 is off by `rounding`."""
 
-    def __init__(self, monkeypatch, rounding=0, **expected):
+    def __init__(self, monkeypatch, rounding=0, strict=False, **expected):
         b, self.expected, self.runs = Builder(), floats(**expected), []
         self.inputs = {name.upper(): y for name, y in self.expected.items()}
         inputs = {n: b.parameter(n, TensorType(DType.f32, x.shape)) for n, x in self.inputs.items()}
         self.comparator = Comparator(
             b.graph({n.lower(): b(ops.Abs(), x) for n, x in inputs.items()})
         )
+
+        self.comparator.strict = strict
 
         def run(graph, inputs, narrow, decided):
             self.runs.append(narrow)
@@ -113,16 +115,33 @@ def test_a_channel_just_under_an_eighth_is_judged_apart(monkeypatch):
     assert Model(monkeypatch, y=[800, 99]).beside(y=[800, 49.5]).error == 0.5
 
 
+@pytest.mark.parametrize(
+    ("strict", "off", "is_apart"),
+    [(False, 10, False), (False, 10.5, True), (True, 0.5, False), (True, 0.5625, True)],
+)
+def test_a_small_channel_may_be_a_little_off(monkeypatch, strict, off, is_apart):
+    comparison = Model(monkeypatch, strict=strict, y=[2**20, 1000]).beside(y=[2**20, 1000 + off])
+    assert comparison.error == off / (1000 if is_apart else 2**20)
+    assert bool(comparison.excess()) == (is_apart or not strict)
+
+
 def test_a_sound_output_does_not_excuse_one_of_the_wrong_shape(monkeypatch):
     model = Model(monkeypatch, y=[8, 4], z=[8, 4])
     wrong = model.beside(y=[8, 7], z=[8])
     assert (str(wrong.difference), wrong.difference.within(9)) == ('"z": shape [1], not [2]', False)
+    assert not wrong.without_runs().excess()
     assert not wrong.excess([model.beside(), model.beside(z=[8])])
 
 
 @pytest.mark.parametrize(
     ("tolerances", "name"),
-    [({}, "z"), ({"y": 0.01, "z": 0.05}, "y"), ({"y": 0, "z": 1e-9}, "y"), ({"y": 0.5}, "y")],
+    [
+        ({}, "z"),
+        ({"y": 0.01, "z": 0.05}, "y"),
+        ({"y": 0, "z": 1e-9}, "y"),
+        ({"y": 0.5}, "y"),
+        ({"y": 0.6}, "z"),
+    ],
 )
 def test_the_worst_output_is_the_furthest_beyond_its_own_tolerance(monkeypatch, tolerances, name):
     comparison = Model(monkeypatch, y=[8, 8], z=[8, 8]).beside(y=[9, 8], z=[10, 8])
@@ -132,7 +151,7 @@ def test_the_worst_output_is_the_furthest_beyond_its_own_tolerance(monkeypatch, 
 @pytest.mark.parametrize(("enough", "left"), [(1 / 16, 1 / 16), (1 / 17, 0)])
 def test_near_ties_are_sought_until_the_error_is_small_enough(monkeypatch, enough, left):
     model = Model(monkeypatch, y=[8, 8], z=[8])
-    before = model.beside(y=[12, 8.5]).without_runs()
+    before = model.beside(y=[12, 8.5], z=[8]).without_runs()
     variants = [model.expected | floats(y=y) for y in ([12, 8], [8, 8.5])]
     after, _ = before.settled(variants, 9, enough)
     assert (after.error, after.outputs_unlike(before)) == (left, {"y"})
@@ -211,6 +230,7 @@ def test_nodes_are_visited_in_the_order_of_the_source_model():
         ("y = Pad(s, pads)", "s"),
         ("y = Tanh(s)", "y"),
         ("j = Concat<axis=0>(e, s) y = Tanh(j)", "es"),
+        ("j = Concat<axis=0>(e, s) y = Mul(j, x)", "es"),
         ("j = Concat<axis=0>(e, s) y = Gather(j, last)", "s"),
     ],
 )
@@ -252,3 +272,28 @@ def test_a_decision_that_is_given_is_not_made_again():
     graph = graph_of(lambda b, x: b.mul(b(ops.Floor(), x), 2), (2,))
     given = {graph.outputs["y"].node.inputs[0]: np.float32([7, 9])}
     assert run_in_fp16(graph, {"x": noise(2)}, Rounding(), given)["y"].tolist() == [14, 18]
+
+
+def test_integers_are_not_rounded():
+    graph = graph_of(lambda b, x: b.add(x, 2049), (1,), DType.i32)
+    assert run_in_fp16(graph, {"x": np.int32([4097])}, Rounding())["y"] == 6146
+    assert Ranges(graph)[graph.outputs["y"]] == Extent()
+
+
+def test_small_values_are_under_a_thirty_second_of_their_own_part():
+    expected = np.array([0.5, 0.02, 0.01])
+    got = expected + np.array([np.inf, 0.5, 0.25])
+    assert whole(Role.QUANTITY).gaps(got, expected).largest[:2] == pytest.approx([np.inf, 0.25])
+    assert whole(Role.QUANTITY).detail(1, got, expected).startswith("at [2]")
+
+
+def test_a_plane_that_is_all_on_lends_no_area_to_one_that_is_all_off():
+    masks = np.array([0.0, 1]).reshape(1, 2, 1, 1) * np.ones((32, 32))
+    assert moved(Role.SCORE, masks, (0, 0, 0, 0), 0.75).errors == [0.75]
+
+
+def test_a_part_is_named_by_its_span_on_each_axis():
+    indices = np.zeros((2, 3, 4), np.int16)
+    indices[:, 1, 2:] = 1
+    kind = Dense("y", Partition([Part(Role.QUANTITY, None)] * 2, indices))
+    assert kind.name_of(1, np.ones((2, 3, 4))) == ("y", "[:, 1:2, 2:4]")

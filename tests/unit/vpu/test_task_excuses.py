@@ -179,3 +179,26 @@ def test_a_model_with_very_many_outputs_is_no_detector(others, is_found):
 def test_mediapipe_may_give_boxes_with_no_key_points():
     outputs = {"offsets": np.full((1, 896, 4), -2.0), "logits": np.full((1, 896, 1), -9.0)}
     assert str(recognise(Example(outputs, (128, 128)))) == "detect (MediaPipe's anchors)"
+
+
+@pytest.mark.parametrize(("width", "kept"), [(31, 1), (29, 2)])
+def test_mediapipe_suppresses_from_an_overlap_of_three_tenths(width, kept):
+    outputs = {"offsets": np.full((1, 896, 4), -2.0), "logits": np.full((1, 896, 1), -9.0)}
+    outputs["offsets"][0, :2, 2:], outputs["logits"][0, :2] = [[100, 9], [width, 9]], 2
+    assert len(recognise(Example(outputs, (128, 128))).decode(outputs)[0].kept) == kept
+
+
+def test_padding_does_not_make_pixels_look_like_fractions():
+    outputs = {"y": np.pad([[10, 10, 30, 20, 0.9, 1]], [(0, 99), (0, 0)])}
+    assert recognise(Example(outputs, SIZE)).decode(outputs)[0].boxes.tolist() == [[10, 10, 30, 20]]
+
+
+def test_a_key_point_s_visibility_is_no_distance():
+    ours, theirs = (listed([*SQUARE, 0.9], points=np.array([[[9, 9, seen]]])) for seen in (1, 0.5))
+    assert verdict(ours, theirs, 0) == ("", 0)
+    assert verdict(listed([0.5, 0, 64, 64, 0.9]), theirs, 0)[0].startswith("the box is 0.5 pixels")
+
+
+def test_only_a_detector_may_have_an_empty_output_and_only_probabilities_are_a_mask():
+    assert recognise(Example({"features": noise(1, 8), "z": np.zeros(0)}, SIZE)) is None
+    assert recognise(Example({"y": planes(1.5)}, SIZE)) is None
