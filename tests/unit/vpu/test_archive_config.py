@@ -285,6 +285,8 @@ def test_a_ready_yolo_gets_a_head_only_if_the_blob_tells_all():
     graph.metadata["names"] = "['a']"
     assert "metadata names 1 classes, but the model has 2" in head_and_notes(graph, LEVEL)[1]
     assert head_and_notes(graph, LEVEL, ["a", "b"])[0].parser == "YOLO"
+    masked = implied_yolo(camera(LEVEL | MASKS | PROTOTYPES), SIZE)
+    assert (head.metadata.keypoints_outputs, masked.mask_outputs) == (["kpt_output"], ["a_masks"])
     assert head_and_notes(graph_of(lambda b, x: x, (1, 1)), LEVEL | {"b_yolov5": (1, 7, 1, 2)}) == (
         None,
         'the archive gets no head: the anchors of "a_yolov8" are not in the blob; '
@@ -341,6 +343,7 @@ def pooled(b, x, count=2):
         (labels(mo.ir.DType.i32), 3, (MASK, 3, False)),
         (labels(mo.ir.DType.f32), 3, None),
         (lambda b, x: b.reshape(b(ops.Sigmoid(), x), [16, 16]), 1, None),
+        (lambda b, x: b.reshape(labels(mo.ir.DType.i32)(b, x), [1, 16, 16]), 3, (MASK, 3, False)),
         (lambda b, x: b.mul(pooled(b, x), [2, 0]), 2, (CLASSES, 2, True)),
         (lambda b, x: b.mul(pooled(b, x), [3, -1]), 2, (CLASSES, 2, False)),
         (lambda b, x: b.mul(pooled(b, x), 1.03), 2, (CLASSES, 2, False)),

@@ -341,9 +341,25 @@ def test_the_parts_of_a_blob_are_values():
 
 
 @pytest.mark.parametrize(
-    ("rank", "name"), [(0, "C"), (2, "NC"), (5, "NCDHW"), (6, "654321"), (8, "87654321")]
+    ("rank", "name"),
+    [(0, "C"), (2, "NC"), (5, "NCDHW"), (6, "654321"), (7, "7654321"), (8, "87654321")],
 )
 def test_the_order_of_each_rank_reads_back(rank, name):
     (port,) = read(blob_of(inputs={"x": (2, *[1] * 7)[:rank]}).to_bytes()).inputs
     assert str(port.descriptor).endswith(f"] {name}")
     assert port.descriptor.dim(tensors.AXIS_D) == 1
+
+
+@pytest.mark.parametrize("name", ["HWC", "HCW", "NHWC", "NHCW"])
+def test_each_order_has_the_code_of_its_letters(name):
+    assert tensors.order_name(getattr(tensors, name)) == name
+
+
+def test_constants_of_any_length_leave_the_dims_aligned():
+    blob = read(blob_of(inputs={"x": (3, 5)}, constants=b"a").to_bytes())
+    assert (blob.inputs[0].descriptor.shape, blob.constants[:8]) == ((3, 5), b"a\0\0\0" + words(5))
+
+
+def test_an_injected_stage_is_upgraded_too():
+    host = dataclasses.replace(POOL, injected=(record(legacy.SpatialMVN(True, False, 0.5), X, X),))
+    assert host.upgraded().injected[0].stage == normalization.MVN(True, False, False, 0.5)

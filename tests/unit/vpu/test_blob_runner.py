@@ -1,5 +1,7 @@
 """A blob from elsewhere, behind the names, shapes and layouts of the model that it stands for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -89,3 +91,8 @@ def test_a_large_blob_leaves_memory_between_runs(monkeypatch, most, loads):
     runner = BlobRunner(copying((2,)), identity((2,)))
     assert [runner.run({"x": np.full(2, n)})["y"][0] for n in (1, 2)] == [1, 2]
     assert len(loaded) == loads
+
+
+def test_a_batch_in_the_header_is_the_model_s_first_axis_and_an_overflow_is_no_bad_input():
+    runner = BlobRunner(replace(copying((1, 1)), batch=2), identity((2, 1)))
+    assert runner.run({"x": np.float32([[1], [1e6]])})["y"].tolist() == [[1], [np.inf]]

@@ -182,3 +182,9 @@ def test_a_damaged_nce_stage_costs_only_its_start():
     for stage in (unary(nce.MyriadXHwOp(())), record(nce.MyriadXHwOp((first,)), scratch(4))):
         assert work_of(stage) == {"nce_stage": 1}
     assert "nce_weight" not in work_of(unary(nce.MyriadXHwOp((first,))))
+
+
+def test_each_descriptor_reads_the_rows_in_ddr_again():
+    first = nce.HwDescriptor(nce.HwOperation.CONV)
+    stage = unary(nce.MyriadXHwOp((first,) * 3), scratch(1, 4, 5, 1), scratch(1, 8, 5, 1))
+    assert work_of(stage)["nce_ddr_row"] == 3 * 4 * 5

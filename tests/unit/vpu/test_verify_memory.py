@@ -327,3 +327,32 @@ WEIGHTED = {"weights_index": 1, "output_index": 2}
 )
 def test_the_operations_of_a_stage_are_counted(stage, products, reads):
     assert (multiply_adds(stage), window_reads(stage)) == (products, reads)
+
+
+def test_each_slice_of_a_loop_is_held_to_its_own_tensor():
+    pairs = given(4, 2), scratch(1, 2), given(3, 2), scratch(1, 2, at=64)
+    (fault,) = faults(
+        made(record(LoopStart(4, 2, (Iteration(1),) * 2), *pairs), record(LoopEnd(4, ())))
+    )
+    assert fault.endswith("leave an axis of size 3")
+
+
+def test_an_injected_stage_s_shaves_take_the_slices_of_its_host():
+    pool = host(replace(ASIDE, shaves=2))
+    pool = replace(pool, buffers=(pool.buffers[0], lying(Location.CMX, 1, 1, 8, at=SLICE)))
+    assert [fault.endswith("which the SHAVEs use") for fault in faults(made(pool))] == [True]
+
+
+@pytest.mark.parametrize("stage", [EXP, COPY])
+def test_a_run_time_shape_may_fill_its_arena_from_its_start(stage):
+    later = record(stage, given(2), sized_later(scratch(2, at=8), 120))
+    reads = [record(EXP, scratch(1, at=at), scratch(1)) for at in (6, 100)]
+    assert [len(faults(made(DIMS, later, read))) for read in reads] == [1, 0]
+
+
+def test_the_products_of_a_small_blob_count_as_work():
+    def work_faults(side):
+        gemm = record(convolution.GEMM(), *[scratch(side, side)] * 3)
+        return len(limits.fatal_faults(made(gemm, bss_size=2 * side**2)))
+
+    assert (work_faults(7800), work_faults(8000)) == (0, 1)
