@@ -25,19 +25,16 @@ class _IrDialect(Dialect):
 
 
 IR = _IrDialect("IR")
+_considered: set[type[Op]] = set()
 
 
 def dialect() -> Dialect:
     """The dialect, with a plain rule for each op class that has no other: extensions add some."""
-    return _with_plain_rules(tuple(OPS.values()))
-
-
-@functools.lru_cache(maxsize=1)
-def _with_plain_rules(kinds: tuple[type[Op], ...]) -> Dialect:
-    for kind in kinds:
+    for kind in [kind for kind in OPS.values() if kind not in _considered]:
         known = IR.built_in.get(kind.ir_name, ())
         if kind.opset and all(rule.since != kind.opset for rule in known):
             IR.op(kind.ir_name, since=kind.opset)(plain(kind))
+        _considered.add(kind)
     return IR
 
 
