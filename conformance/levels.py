@@ -41,6 +41,8 @@ class Conversion:
         self.preprocessing = Preprocessing(imported, options)
         #: With the preprocessing, but with no rewrite: each node is still one of the user's.
         self.baked = bake(self.preprocessing)
+        #: The blobs that the levels have verified and put on the simulator.
+        self.loaded: dict[Blob, Runner] = {}
         self._shaped = functools.lru_cache(maxsize=2)(self._with_shapes)
         self._fixed = functools.lru_cache(maxsize=2)(self._rewrite)
 
@@ -141,7 +143,13 @@ def _saved(job: Job, name: str) -> Path:
 
 def _on_device(job: Job, **changes: Any) -> Runner:
     settings = dataclasses.replace(job.settings, **changes)
-    return simulated(build(job.fixed, settings).blob, job.fixed).run
+    blob, loaded = build(job.fixed, settings).blob, job.conversion.loaded
+    # Without a layer for the NCE, turning it off mostly changes just the numbers of SHAVEs.
+    records = tuple(dataclasses.replace(record, shaves=0) for record in blob.records)
+    work = dataclasses.replace(blob, records=records, shaves=0, cmx_slices=0)
+    if work not in loaded:
+        loaded[work] = simulated(blob, job.fixed).run
+    return loaded[work]
 
 
 LEVELS: dict[str, Callable[[Job], Runner]] = {
