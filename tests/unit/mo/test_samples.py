@@ -287,7 +287,7 @@ def test_samples_in_memory_are_dicts(data, cause):
 
 @pytest.mark.parametrize(
     ("name", "stored", "loaded"),
-    [("d.pgm", "u2", "u2"), ("d.tif", "u2", "u2"), ("d.tif", "i4", "i4")],
+    [("d.pgm", "i4", "u2"), ("d.tif", "u2", "u2"), ("d.tif", "i4", "i4")],
 )
 def test_a_deep_image_is_loaded_in_its_own_type(tmp_path, name, stored, loaded):
     pixels = load_image(saved(tmp_path / name, np.array([[1, 65535]], stored)))
