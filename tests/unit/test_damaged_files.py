@@ -7,7 +7,7 @@ import pytest
 from tests.damage.campaign import run
 from tests.damage.seeds import FORMATS
 
-TOTAL = int(os.environ.get("MO_VPU_DAMAGED_FILES", "300"))
+TOTAL = int(os.environ.get("MO_VPU_DAMAGED_FILES", "400"))
 
 
 @pytest.mark.parametrize("format", FORMATS)

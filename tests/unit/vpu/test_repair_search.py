@@ -12,6 +12,7 @@ from tests.support.models import graph_of, op_names
 from tests.support.repairing import calibrated
 from vpu.repair import Change, repair, search
 from vpu.repair.calibration import Calibration
+from vpu.repair.edits import Replacement, edited
 
 GRAPH = graph_of(lambda b, x: b(ops.Abs(), x), (4,))
 
@@ -171,3 +172,13 @@ def test_a_norm_is_opened_if_only_its_squares_overflow():
 def test_a_changed_constant_is_reported_at_its_reader():
     _, found = candidates(lambda b, x: b(ops.Sigmoid(), b.add(x, [0, 0, 0, -1e9])), 1)
     assert found[0][1] == (Change("Add", "Add", "the constant -1e+09 is replaced by -10000"),)
+
+
+def test_an_edit_can_be_kept_to_some_nodes():
+    def dropped(b, node):
+        return Replacement([b[node.inputs[0]]], "dropped") if node.inputs else None
+
+    graph = graph_of(lambda b, x: b(ops.Abs(), b(ops.Negative(), x)))
+    last = graph.outputs["y"].node
+    result, done = edited(graph, [dropped], only={last})
+    assert (op_names(result), done) == (["Negative"], {last: "dropped"})
