@@ -55,6 +55,8 @@ def test_a_refusal_names_its_cause(run, words, message):
     assert (status, message in output, Path("found").exists()) == (2, True, False), output
 
 
+# An xdist worker has threads, and pytest shows Python's warning that a user would not see.
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 def test_a_pass_that_tested_nothing_says_so(run):
     onnx.save(onnx_model(RELU), "model.onnx")
     status, output = run(*SAME, "--model", "model.onnx", "--seconds", "1e-9", "-o", "found")
